@@ -13,7 +13,7 @@ target_include_directories(kernels PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_static)
   add_custom_command(OUTPUT kernels_nvcc.o DEPENDS kernels_nvcc.cu kernels_nvcc.hpp
-                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 -std=c++17 -arch=sm_90 -Xcompiler=-fPIC
+                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 -std=c++20 -arch=sm_90 -Xcompiler=-fPIC
                              -c ${CMAKE_CURRENT_SOURCE_DIR}/kernels_nvcc.cu -o kernels_nvcc.o)
   target_sources(kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kernels_nvcc.o)
   target_compile_definitions(kernels PRIVATE RESTRIDE_HAS_NVCC)

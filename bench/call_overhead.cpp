@@ -3,7 +3,6 @@
 //
 // A first call is cold with CUDA_CACHE_DISABLE=1, and otherwise comes from the driver's disk cache
 // on a second run.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <new>
+#include <print>
 #include <string_view>
 
 #include "backends/cuda/driver.hpp"
@@ -41,8 +41,8 @@ void report(rs::Device device, std::string_view name, const Call& call) {
   for (double& batch : batches) batch = microseconds(device, batch_calls, call);
   const auto allocations = static_cast<double>(heap_allocations - before);
   std::ranges::sort(batches);
-  fmt::print("{:<16}{:>12.0f}{:>14.3f}{:>13.2f}\n", name, first, batches[batches.size() / 2],
-             allocations / (batches.size() * batch_calls));
+  std::println("{:<16}{:>12.0f}{:>14.3f}{:>13.2f}", name, first, batches[batches.size() / 2],
+               allocations / (batches.size() * batch_calls));
 }
 
 void report_bare_launch(rs::Device device) {
@@ -105,8 +105,8 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator de
 
 int main() {
   for (const rs::Device device : rs::devices()) {
-    fmt::print("\n{}: {}\n", rs::to_string(device), rs::capabilities(device).name);
-    fmt::print("{:<16}{:>12}{:>14}{:>13}\n", "call", "first (us)", "repeated (us)", "allocations");
+    std::println("\n{}: {}", rs::to_string(device), rs::capabilities(device).name);
+    std::println("{:<16}{:>12}{:>14}{:>13}", "call", "first (us)", "repeated (us)", "allocations");
     if (device.kind == rs::DeviceKind::cuda) report_bare_launch(device);
     report_operations(device);
   }

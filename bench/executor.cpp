@@ -1,7 +1,7 @@
 // The CPU's vector executor on one thread, beside a fused loop compiled for this processor.
-#include <fmt/core.h>
 
 #include <cstring>
+#include <print>
 #include <random>
 
 #include "backends/cpu/executor/block_function.hpp"
@@ -54,18 +54,18 @@ void report(const Arrays& arrays, std::string_view name, rs::DType dtype, const 
 #pragma omp simd
     for (std::int64_t i = 0; i < count; ++i) out[i] = plain(x[i], y[i], scalar);
   };
-  fmt::print("{:<26}", name);
+  std::print("{:<26}", name);
   for (const std::int64_t count : {std::int64_t{64}, std::int64_t{4096}, most_elements}) {
     const bool large = count == most_elements;
     const int calls = large ? 1 : 1000;
     const auto run = [&] { function(arrays.out.data(), inputs.data(), count, {large, large}); };
     const double ours = microseconds_per_call(calls, run, [] {});
     const double theirs = microseconds_per_call(calls, [&] { fused(count); }, [] {});
-    fmt::print("{:>11.3f}{:>6.2f}x", ours, ours / theirs);
+    std::print("{:>11.3f}{:>6.2f}x", ours, ours / theirs);
   }
   const bool same =
       std::memcmp(arrays.out.data(), arrays.expected.data(), most_elements * sizeof(Out)) == 0;
-  fmt::print("{}\n", same ? "" : "  WRONG RESULT");
+  std::println("{}", same ? "" : "  WRONG RESULT");
 }
 
 template <rs::DType dtype>
@@ -84,7 +84,7 @@ T twenty_steps(T x, const T& y, const T& s) {
 
 int main() {
   const Arrays arrays;
-  fmt::print("{:<26}{:>18}{:>18}{:>18}\n", "us, and over the loop's", "64 elements", "4096", "16M");
+  std::println("{:<26}{:>18}{:>18}{:>18}", "us, and over the loop's", "64 elements", "4096", "16M");
   using V = const Value&;
   report<float>(
       arrays, "x > y", float32, [](V x, V y, V) { return cast(x > y, uint8); },

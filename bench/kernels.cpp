@@ -1,8 +1,8 @@
 // The example kernels on each device, beside the same job in the device's own language: threaded
 // loops compiled for this processor, and CUDA C++ where nvcc was found.
-#include <fmt/core.h>
 
 #include <cmath>
+#include <print>
 #include <random>
 
 #include "kernels/compare.hpp"
@@ -116,16 +116,16 @@ void report(std::string_view name, const rs::Dims& shape, rs::DType dtype, rs::D
   };
   const double unchecked = time([&] { ours(found, rs::Checks::none); });
   const double checked = time([&] { ours(found, rs::Checks::bounds); });
-  fmt::print("{:<28}{:>11.1f}{:>10.2f}x", name, unchecked, checked / unchecked);
-  if (!peers_on(device)) return fmt::print("\n");
+  std::print("{:<28}{:>11.1f}{:>10.2f}x", name, unchecked, checked / unchecked);
+  if (!peers_on(device)) return std::println();
 
   const double native = time([&] { theirs(expected); });
   rs::fill_(found, 0);
   rs::fill_(expected, 0);
   ours(found, rs::Checks::none);
   theirs(expected);
-  fmt::print("{:>11.1f}{:>10.2f}x{}\n", native, unchecked / native,
-             are_close(found, expected) ? "" : "  WRONG RESULT");
+  std::println("{:>11.1f}{:>10.2f}x{}", native, unchecked / native,
+               are_close(found, expected) ? "" : "  WRONG RESULT");
 }
 
 void report_device(rs::Device device) {
@@ -138,8 +138,8 @@ void report_device(rs::Device device) {
   const std::int64_t rows = count / twins::softmax_columns;
   const rs::View scores(a.data(), float32, {rows, twins::softmax_columns}, device);
 
-  fmt::print("{}, {} x {}\n{:<28}{:>11}{:>11}{:>11}{:>11}\n", rs::capabilities(device).name, side,
-             side, "microseconds", "unchecked", "checked", "native", "ours/that");
+  std::println("{}, {} x {}\n{:<28}{:>11}{:>11}{:>11}{:>11}", rs::capabilities(device).name, side,
+               side, "microseconds", "unchecked", "checked", "native", "ours/that");
   using Out = const rs::Array&;
   report(
       "compare", a.shape(), boolean, device,

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 add_library(restride_shared SHARED $<TARGET_OBJECTS:restride>)
-target_compile_features(restride_shared INTERFACE cxx_std_20)
+target_compile_features(restride_shared INTERFACE cxx_std_23)
 target_include_directories(restride_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(restride_shared PRIVATE restride)
@@ -30,7 +30,7 @@ write_basic_package_version_file(restrideConfigVersion.cmake COMPATIBILITY SameM
 install(FILES ${PROJECT_BINARY_DIR}/restrideConfigVersion.cmake DESTINATION ${package_folder})
 
 # Paths are relative to the file, so that `cmake --install --prefix` and moving the tree both work.
-file(RELATIVE_PATH headers_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
-     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+           BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig OUTPUT_VARIABLE headers_from_pc)
 configure_file(cmake/restride.pc.in restride.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/restride.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -3,13 +3,13 @@
 
 #include "restride/restride.h"
 
-int main(void) {
+int main() {
   float rows[3][2] = {{1, 2}, {10, 20}, {100, 200}};
   int32_t groups[3] = {1, 0, 1};
-  float sums[2][2] = {{0}};
+  float sums[2][2] = {};
 
-  const int64_t rows_shape[] = {3, 2};
-  const int64_t sums_shape[] = {2, 2};
+  constexpr int64_t rows_shape[] = {3, 2};
+  constexpr int64_t sums_shape[] = {2, 2};
   const restride_view src = {
       .data = rows, .dtype = RESTRIDE_FLOAT32, .rank = 2, .shape = rows_shape};
   const restride_view index = {
@@ -17,11 +17,12 @@ int main(void) {
   const restride_view dst = {
       .data = sums, .dtype = RESTRIDE_FLOAT32, .rank = 2, .shape = sums_shape};
   const restride_operand values = {.array = &src};
-  const int64_t axes[] = {1, 0};
+  constexpr int64_t axes[] = {1, 0};
 
   if (restride_abi_version() != RESTRIDE_ABI_VERSION ||
-      restride_index_reduce(&dst, 0, &index, values, RESTRIDE_SUM, NULL, NULL) != RESTRIDE_OK ||
-      restride_permute(&dst, &dst, axes, 2, NULL) != RESTRIDE_OK) {
+      restride_index_reduce(&dst, 0, &index, values, RESTRIDE_SUM, nullptr, nullptr) !=
+          RESTRIDE_OK ||
+      restride_permute(&dst, &dst, axes, 2, nullptr) != RESTRIDE_OK) {
     fprintf(stderr, "failed: %s\n", restride_last_error());
     return 1;
   }
@@ -29,7 +30,7 @@ int main(void) {
 
   groups[2] = 7;
   const restride_status status =
-      restride_index_reduce(&dst, 0, &index, values, RESTRIDE_SUM, NULL, NULL);
+      restride_index_reduce(&dst, 0, &index, values, RESTRIDE_SUM, nullptr, nullptr);
   printf("%s\n", restride_last_error());
   return status == RESTRIDE_INDEX_ERROR && sums[0][1] == 101 && sums[1][0] == 20 ? 0 : 1;
 }

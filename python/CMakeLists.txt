@@ -22,7 +22,10 @@ target_include_directories(_core SYSTEM PRIVATE ${numpy_folder}/_core/include
                            ${dlpack_folder}/include)
 target_compile_definitions(_core PRIVATE RESTRIDE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE restride restride_options)
-target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
+# Python, or a package that it has imported, may bring an older libstdc++ or libgcc_s than the
+# compiler's. libgcc.a has the arithmetic helpers; the unwinder stays the process's own.
+target_link_libraries(_core PRIVATE $<$<PLATFORM_ID:Linux>:-lgcc>)
+target_link_options(_core PRIVATE "$<$<PLATFORM_ID:Linux>:-static-libstdc++;LINKER:--exclude-libs,ALL>")
 install(TARGETS _core LIBRARY DESTINATION restride COMPONENT python EXCLUDE_FROM_ALL)
 
 # The build tree holds an importable package: PYTHONPATH=build/python.

@@ -8,8 +8,6 @@
 #pragma GCC visibility push(default)
 namespace restride {
 
-class [[gnu::visibility("hidden")]] Marker;
-
 /// A new stream, which does not wait for the default one. Copies share it, and it must outlive the
 /// buffers that were allocated on it.
 class OwnedStream {
@@ -38,7 +36,8 @@ class Event {
  private:
   Device device_;
   Stream stream_;
-  std::shared_ptr<const Marker> marker_;
+  /// The back end's Marker.
+  std::shared_ptr<const void> marker_;
 };
 
 }  // namespace restride

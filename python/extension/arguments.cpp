@@ -1,13 +1,12 @@
 #include "arguments.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
 
+#include "core/text.hpp"
 #include "numpy.hpp"
 
 namespace restride::python {
@@ -113,7 +112,7 @@ std::size_t to_choice(std::string_view op, std::string_view name, nb::handle obj
         std::ranges::find(choices, std::string_view(nb::borrow<nb::str>(object).c_str()));
     if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
   }
-  refuse(ErrorKind::value, op, "{} must be one of '{}', not {}", name, fmt::join(choices, "', '"),
+  refuse(ErrorKind::value, op, "{} must be one of '{}', not {}", name, join(choices, "', '"),
          nb::repr(object).c_str());
 }
 

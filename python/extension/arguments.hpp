@@ -34,7 +34,9 @@ auto refusing(ErrorKind kind, std::string_view op, std::string_view what, const 
     return step();
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
-    refuse(kind, op, "{}: {}", what, text_of(error.value()));
+    // PyTorch goes on with its own stack.
+    const std::string text = text_of(error.value());
+    refuse(kind, op, "{}: {}", what, text.substr(0, text.find('\n')));
   }
 }
 

@@ -1,6 +1,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "core/text.hpp"
 #include "restride/compare.hpp"
 
 namespace restride::python {
@@ -32,7 +33,7 @@ void bind_binary(nb::module_& module, const Binary& binary, std::string_view rul
     const Operand right = call.operand(b);
     return call.produce(out, [&](Output to, Stream stream) { eager(to, left, right, stream); });
   };
-  const std::string doc = fmt::format(
+  const std::string doc = formatted(
       "Return the bool array {}. Operands broadcast, and one may be a number.\n\n{}\n\n"
       ">>> rs.{}(np.arange(3), 1).tolist()\n{}",
       binary.formula, rule, binary.name, binary.example);

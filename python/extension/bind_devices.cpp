@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bindings.hpp"
+#include "core/text.hpp"
 #include "dlpack.hpp"
 #include "numpy.hpp"
 
@@ -112,7 +113,7 @@ nb::object to_numpy(handle self, handle dtype, handle copy) {
   for (std::int64_t& stride : strides) stride *= size_of(array.dtype());
   nb::dict interface;
   interface["version"] = 3;
-  interface["typestr"] = to_str(fmt::format("|V{}", size_of(array.dtype())));
+  interface["typestr"] = to_str(formatted("|V{}", size_of(array.dtype())));
   interface["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()), false);
   interface["shape"] = to_tuple(array.shape());
   interface["strides"] = to_tuple(strides);
@@ -140,6 +141,11 @@ void bind_array(nb::module_& module) {
            [](handle self) {
              return nb::str("restride.Array(shape={}, dtype={!r}, device={!r})")
                  .format(self.attr("shape"), self.attr("dtype"), self.attr("device"));
+           })
+      .def("__bool__",
+           [](const Array& /*self*/) -> bool {
+             refuse(ErrorKind::dtype, "bool",
+                    R"(an Array has no truth value; ask np.asarray(to_device(x, "cpu")))");
            })
       .def("__array__", to_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", dlpack_device)

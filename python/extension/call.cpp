@@ -54,7 +54,7 @@ Imported& Call::next_slot() {
 
 const MutableView& Call::open(nb::handle array, Use use) {
   Imported& imported = next_slot();
-  import_any(op_, array, use, imported);
+  import_any(op_, array, use, imported, count_ > 1 ? arrays_[0].imported.library : nullptr);
   join(imported);
   return *imported.view;
 }

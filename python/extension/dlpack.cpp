@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "arguments.hpp"
+#include "gil.hpp"
 #include "restride/runtime.hpp"
 
 namespace restride::python {
@@ -58,8 +59,12 @@ struct Exported {
 
   static void release(Managed* tensor) noexcept {
     const std::unique_ptr<Exported> self(static_cast<Exported*>(tensor->manager_ctx));
+    if (!self->wait_before_release) return;
+    // A host callback that the device waits for may need the GIL.
+    std::optional<ReleasedGil> released;
+    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) released.emplace();
     try {
-      if (self->wait_before_release) synchronize(self->array.device());
+      synchronize(self->array.device());
     } catch (const Error&) {  // NOLINT(*-empty-catch): the device has failed or shut down.
     }
   }
@@ -75,7 +80,7 @@ nb::object make_capsule(const Array& array, Export options) {
   Managed& managed = self->managed;
   managed.manager_ctx = self.get();
   managed.deleter = Exported<Managed>::release;
-  managed.dl_tensor = {.data = array.data(),
+  managed.dl_tensor = {.data = array.view().size() == 0 ? nullptr : array.data(),
                        .device = to_dlpack(array.device()),
                        .ndim = self->shape.size(),
                        .dtype = dlpack_dtypes[static_cast<std::size_t>(array.dtype())],

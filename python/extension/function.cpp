@@ -2,6 +2,7 @@
 
 #include <structmember.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -23,19 +24,42 @@ struct Function {
 PyTypeObject* function_type = nullptr;
 PyObject* traced_type = nullptr;
 
-PyObject* tracing_attribute(const char* name) {
-  const nb::object tracing = nb::steal(PyImport_ImportModule("restride._tracing"));
-  return tracing ? PyObject_GetAttrString(tracing.ptr(), name) : nullptr;
+/// A function of this package that is written in Python, or null with an error set.
+nb::object helper(const char* module, const char* name) {
+  const nb::object loaded = nb::steal(PyImport_ImportModule(module));
+  return nb::steal(loaded ? PyObject_GetAttrString(loaded.ptr(), name) : nullptr);
+}
+
+/// Whether a second try may get past the pending MemoryError, which is then cleared.
+bool made_room() {
+  nb::python_error error;
+  const nb::object make_room = helper("restride._retry", "make_room");
+  const nb::object made =
+      nb::steal(make_room ? PyObject_CallOneArg(make_room.ptr(), error.value().ptr()) : nullptr);
+  if (made.is(Py_True)) return true;
+  error.restore();
+  return false;
 }
 
 PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count, PyObject* keywords) {
+  const auto hand_to = [&](const nb::object& function) {
+    const nb::object bound = nb::steal(function ? PyMethod_New(function.ptr(), self) : nullptr);
+    return bound ? PyObject_Vectorcall(bound.ptr(), arguments, count, keywords) : nullptr;
+  };
+  const Py_ssize_t named = keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0;
+  if (std::any_of(arguments, arguments + PyVectorcall_NARGS(count) + named, PyIter_Check)) {
+    return hand_to(helper("restride._retry", "with_tuples"));
+  }
   PyObject* const native = reinterpret_cast<Function*>(self)->native;
   PyObject* const result = PyObject_Vectorcall(native, arguments, count, keywords);
-  if (result != nullptr || PyErr_ExceptionMatches(traced_type) == 0) return result;
+  if (result != nullptr) return result;
+  // A refused call has written nothing, so it can be made again.
+  if (PyErr_ExceptionMatches(PyExc_MemoryError) != 0 && made_room()) {
+    return PyObject_Vectorcall(native, arguments, count, keywords);
+  }
+  if (PyErr_ExceptionMatches(traced_type) == 0) return nullptr;
   PyErr_Clear();
-  const nb::object divert = nb::steal(tracing_attribute("divert"));
-  const nb::object bound = nb::steal(divert ? PyMethod_New(divert.ptr(), self) : nullptr);
-  return bound ? PyObject_Vectorcall(bound.ptr(), arguments, count, keywords) : nullptr;
+  return hand_to(helper("restride._tracing", "divert"));
 }
 
 PyObject* bind_to(PyObject* self, PyObject* instance, PyObject* /*type*/) {
@@ -51,7 +75,7 @@ PyObject* represent(PyObject* self) {
 }
 
 PyObject* signature(PyObject* self, void* /*closure*/) {
-  const nb::object read = nb::steal(tracing_attribute("signature_of"));
+  const nb::object read = helper("restride._tracing", "signature_of");
   return read ? PyObject_CallOneArg(read.ptr(), self) : nullptr;
 }
 

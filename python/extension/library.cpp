@@ -63,7 +63,8 @@ Library* library_of(std::string_view op, nb::handle object) {
   return exports ? &dlpack_library() : nullptr;
 }
 
-void import_any(std::string_view op, nb::handle object, Use use, Imported& imported) {
+void import_any(std::string_view op, nb::handle object, Use use, Imported& imported,
+                const Library* entered) {
   imported.library = library_of(op, object);
   if (imported.library != nullptr) {
     imported.array = nb::borrow(object);
@@ -73,6 +74,7 @@ void import_any(std::string_view op, nb::handle object, Use use, Imported& impor
   } else {
     refuse(ErrorKind::dtype, op, "expected an array, not {}", class_of(object));
   }
+  if (imported.library != entered) imported.library->enter();
   imported.library->open(op, use, imported);
 }
 

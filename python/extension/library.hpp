@@ -53,6 +53,8 @@ class Library {
   Library& operator=(const Library&) = delete;
   virtual ~Library() = default;
 
+  /// Called before a call opens arrays of this library. Throws Traced if calls are being recorded.
+  virtual void enter() {}
   /// Fills in the view of `imported.array`, or refuses the array.
   virtual void open(std::string_view op, Use use, Imported& imported) = 0;
   /// Refuses a leaf whose memory has gone since it was opened.
@@ -92,8 +94,10 @@ struct Borrowed {
 /// The library of an array, or nullptr if the object is none. It imports nothing new.
 Library* library_of(std::string_view op, nb::handle object);
 
-/// Opens an array of any library, or a NumPy scalar as an array of rank 0.
-void import_any(std::string_view op, nb::handle object, Use use, Imported& imported);
+/// Opens an array of any library, or a NumPy scalar as an array of rank 0. `entered` is a library
+/// of which this call has opened an array already.
+void import_any(std::string_view op, nb::handle object, Use use, Imported& imported,
+                const Library* entered = nullptr);
 
 // Each of these imports its library at first use, and is never destroyed.
 Library& numpy_library();

@@ -1,25 +1,27 @@
 // PyTorch tensors, through DLPack's C exchange table. The table knows nothing of gradients, of the
-// conjugate and negative bits or of version counters, so those are asked of the tensor.
+// conjugate and negative bits, of storages or of version counters, so those are asked for apart.
 #include <array>
 
 #include "arguments.hpp"
 #include "backends/cpu/host_memory.hpp"
 #include "core/layout.hpp"
 #include "dlpack.hpp"
+#include "torch_calls.hpp"
 
 namespace restride::python {
 namespace {
-
-constexpr std::int64_t small_elements = std::int64_t{1} << 15U;
-/// Systems map GPU memory and most heaps above this.
-constexpr std::int64_t lowest_mapped_address = std::int64_t{1} << 40U;
 
 const DLPackExchangeAPI* exchange_table(nb::handle tensor_type) {
   const nb::object capsule = nb::getattr(tensor_type, "__dlpack_c_exchange_api__", nb::none());
   constexpr const char* name = "dlpack_exchange_api";
   if (PyCapsule_IsValid(capsule.ptr(), name) != 0) {
-    const auto* table = static_cast<DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), name));
-    if (table->header.version.major == DLPACK_MAJOR_VERSION) return table;
+    // The tables of older versions hang from the newest.
+    const auto* header =
+        static_cast<DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule.ptr(), name));
+    while (header != nullptr && header->version.major != DLPACK_MAJOR_VERSION) {
+      header = header->prev_api;
+    }
+    if (header != nullptr) return reinterpret_cast<const DLPackExchangeAPI*>(header);
   }
   refuse(ErrorKind::value, "restride", "tensors need PyTorch 2.10 or later, for its DLPack table");
 }
@@ -42,14 +44,22 @@ class LastTuple {
 
 class Torch final : public Library {
  public:
+  /// torch.jit.trace and make_fx watch ordinary tensors, and would take our result for a constant.
+  void enter() override {
+    if ((!is_tracing_.is_none() && ask(is_tracing_).is(Py_True)) ||
+        PyLong_AsLong(ask(dispatch_modes_).ptr()) > 0) {
+      throw Traced{};
+    }
+  }
+
   void open(std::string_view op, Use use, Imported& imported) override {
     const nb::handle tensor = imported.array;
-    if (intercepts_operators(tensor.type()) || is_recording()) throw Traced{};
+    if (intercepts_operators(tensor.type())) throw Traced{};
     take_view(op, imported);
     if (use == Use::locate) return;
     if (needs_gradient(op, tensor)) throw Traced{};
-    imported.conjugated = is_complex(imported.view->dtype()) && is_conj_(tensor).is(Py_True);
-    imported.negated = is_neg_(tensor).is(Py_True);
+    imported.conjugated = is_complex(imported.view->dtype()) && ask(is_conj_, tensor).is(Py_True);
+    imported.negated = ask(is_neg_, tensor).is(Py_True);
     if (use == Use::defer || !(imported.conjugated || imported.negated)) return;
     if (use == Use::write && may_overlap_itself(*imported.view)) {
       refuse(ErrorKind::value, op, "the output overlaps itself");
@@ -74,7 +84,9 @@ class Torch final : public Library {
     }
   }
 
-  [[nodiscard]] bool wants_determinism() const override { return is_deterministic_().is(Py_True); }
+  [[nodiscard]] bool wants_determinism() const override {
+    return ask(is_deterministic_).is(Py_True);
+  }
 
   void wrote(const Imported& imported) override {
     const nb::handle tensor = imported.destination;
@@ -105,7 +117,7 @@ class Torch final : public Library {
       refuse(ErrorKind::memory, op, "cannot allocate the result: {}", text_of(error.value()));
     }
     const MutableView& view =
-        result.view.emplace(describe(op, result.array).data, dtype, shape, strides, device);
+        result.view.emplace(storages_.data_of(op, result.array), dtype, shape, strides, device);
     if (device == Device::cpu()) cpu::advise_huge_pages(view.data(), view.size() * size_of(dtype));
   }
 
@@ -128,19 +140,10 @@ class Torch final : public Library {
 
   void take_view(std::string_view op, Imported& imported) const {
     view_dlpack(op, describe(op, imported.array), imported);
-    // A storage can be shrunk or freed under its views, as FSDP does. Asking for its size would
-    // slow a small call, so there only an address that may be an offset from null is doubted.
+    // A storage can be shrunk or freed under its views, as FSDP does.
     const View& view = *imported.view;
-    if (view.size() >= small_elements ||
-        (view.size() > 0 && address_of(view.data()) < lowest_mapped_address)) {
-      require_within_storage(op, imported.array, view);
-    }
-  }
-
-  static void require_within_storage(std::string_view op, nb::handle tensor, const View& view) {
-    const nb::object storage = tensor.attr("untyped_storage")();
-    const auto bytes = nb::cast<std::int64_t>(storage.attr("nbytes")());
-    const auto start = nb::cast<std::int64_t>(tensor.attr("storage_offset")());
+    if (view.size() == 0) return;
+    const auto [start, bytes] = storages_.place_of(op, imported.array);
     if (const std::int64_t end = (start * size_of(view.dtype())) + reach(view).end; end > bytes) {
       refuse(ErrorKind::value, op, "a tensor reaches byte {} of a storage of {}", end, bytes);
     }
@@ -151,18 +154,12 @@ class Torch final : public Library {
     return !type.is(tensor_type_) && !nb::getattr(type, dispatch_).is(plain_dispatch_);
   }
 
-  /// torch.jit.trace and make_fx watch ordinary tensors, and would take our result for a constant.
-  [[nodiscard]] bool is_recording() const {
-    return (!is_tracing_.is_none() && is_tracing_().is(Py_True)) ||
-           nb::cast<int>(dispatch_modes_()) > 0;
-  }
-
   [[nodiscard]] bool needs_gradient(std::string_view op, nb::handle tensor) const {
-    if (nb::cast<int>(nb::getattr(forward_ad_, dual_level_)) >= 0 &&
+    if (PyLong_AsLong(nb::getattr(forward_ad_, dual_level_).ptr()) >= 0 &&
         !forward_ad_.attr("unpack_dual")(tensor).attr("tangent").is_none()) {
       refuse(ErrorKind::value, op, "a tensor has a tangent, and only backward mode is supported");
     }
-    return nb::getattr(tensor, requires_grad_).is(Py_True) && is_grad_enabled_().is(Py_True);
+    return requires_grad_(tensor).is(Py_True) && is_grad_enabled_().is(Py_True);
   }
 
   nb::handle dtype_object(DType dtype) {
@@ -175,10 +172,10 @@ class Torch final : public Library {
   // The functions that torch.compile's code calls give ordinary ones in a third of torch.empty's
   // time, but only on the current GPU.
   nb::object empty(nb::handle shape, nb::handle strides, nb::handle dtype, Device device) {
-    if (device == Device::cpu()) return empty_cpu_(shape, strides, dtype);
+    if (device == Device::cpu()) return ask(empty_cpu_, shape, strides, dtype);
     if (gpu_count_ == 0) gpu_count_ = nb::cast<int>(internals_.attr("_cuda_getDeviceCount")());
     if (gpu_count_ == 1 || nb::cast<int>(current_gpu_()) == device.index)
-      return empty_cuda_(shape, strides, dtype);
+      return ask(empty_cuda_, shape, strides, dtype);
     return torch_.attr("empty")(shape, nb::arg("dtype") = dtype,
                                 nb::arg("device") = to_str(to_string(device)));
   }
@@ -187,11 +184,12 @@ class Torch final : public Library {
   nb::object internals_ = torch_.attr("_C");
   nb::object tensor_type_ = torch_.attr("Tensor");
   const DLPackExchangeAPI* table_ = exchange_table(tensor_type_);
+  Storages storages_{internals_, tensor_type_};
   nb::object dispatch_ = interned("__torch_dispatch__");
   nb::object plain_dispatch_ = nb::getattr(tensor_type_, dispatch_);
   nb::object is_conj_ = tensor_type_.attr("is_conj");
   nb::object is_neg_ = tensor_type_.attr("is_neg");
-  nb::object requires_grad_ = interned("requires_grad");
+  Property requires_grad_{tensor_type_, "requires_grad"};
   nb::object is_grad_enabled_ = torch_.attr("is_grad_enabled");
   nb::object forward_ad_ = nb::module_::import_("torch.autograd.forward_ad");
   nb::object dual_level_ = interned("_current_level");

@@ -10,6 +10,7 @@
 #include "core/profiles.hpp"
 #include "restride/runtime.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/test_hooks.hpp"
 
 namespace restride {
 namespace {
@@ -81,6 +82,12 @@ Backend& backend_of(Device device) {
   }
   if (kind.opened[index] == nullptr) kind.opened[index] = kind.open(device.index).release();
   return *kind.opened[index];
+}
+
+Backend& exchange_backend(Device device, Backend& backend) {
+  Backend& old = backend_of(device);
+  kinds[static_cast<std::size_t>(device.kind)].opened[device.index] = &backend;
+  return old;
 }
 
 std::vector<Device> devices() { return survey().found; }

@@ -69,6 +69,14 @@ MutableView narrowed(const View& view, const Dims& shape) {
   return restrided(view, 0, extents, view.strides());
 }
 
+MutableView without_repeats(const View& view) {
+  Dims shape = view.shape();
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.strides()[axis] == 0) shape[axis] = 1;
+  }
+  return narrowed(view, shape);
+}
+
 Dims spliced(const Dims& dims, int axis, const Dims& items) {
   Dims result = std::span(dims).first(axis);
   for (const std::int64_t item : items) result.push_back(item);

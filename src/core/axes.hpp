@@ -34,6 +34,9 @@ MutableView flipped(const View& view, AxisSet axes);
 /// The first `shape[axis]` elements along each axis. Axes are aligned at the end.
 MutableView narrowed(const View& view, const Dims& shape);
 
+/// `view` with one element along each axis whose stride is zero.
+MutableView without_repeats(const View& view);
+
 /// `dims` with `items` in the place of the one at `axis`.
 Dims spliced(const Dims& dims, int axis, const Dims& items);
 

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace restride {
 namespace {
@@ -44,7 +45,7 @@ Device Device::named(std::string_view name) {
 
 std::string to_string(Device device) {
   if (device == Device::cpu()) return "cpu";
-  return fmt::format("{}:{}", name_of(device.kind), device.index);
+  return formatted("{}:{}", name_of(device.kind), device.index);
 }
 
 }  // namespace restride

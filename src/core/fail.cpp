@@ -1,14 +1,18 @@
 #include "core/fail.hpp"
 
+#include <format>
 #include <stdexcept>
 
+#include "core/text.hpp"
 #include "restride/small_vector.hpp"
 
 namespace restride {
 
-void throw_error(ErrorKind kind, std::string_view op, fmt::string_view format,
-                 fmt::format_args args) {
-  throw Error(kind, fmt::format("{}: {}", op, fmt::vformat(format, args)));
+void throw_error(ErrorKind kind, std::string_view op, std::string_view format,
+                 std::format_args args) {
+  std::string message = formatted("{}: ", op);
+  append_arguments(message, format, args);
+  throw Error(kind, message);
 }
 
 void refuse_devices(std::string_view op, Device a, Device b) {
@@ -17,7 +21,7 @@ void refuse_devices(std::string_view op, Device a, Device b) {
 }
 
 void internal_error(std::string_view what) {
-  throw std::logic_error(fmt::format("internal error in restride, please report it: {}", what));
+  throw std::logic_error(formatted("internal error in restride, please report it: {}", what));
 }
 
 void detail::refuse_length(std::size_t length, std::size_t capacity) {

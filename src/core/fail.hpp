@@ -1,8 +1,7 @@
 // The two ways to fail: the caller's mistake, and ours.
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <string_view>
 
 #include "restride/device.hpp"
@@ -10,14 +9,14 @@
 
 namespace restride {
 
-[[noreturn]] void throw_error(ErrorKind kind, std::string_view op, fmt::string_view format,
-                              fmt::format_args args);
+[[noreturn]] void throw_error(ErrorKind kind, std::string_view op, std::string_view format,
+                              std::format_args args);
 
 /// Refuses a call with the message "op: ...".
 template <class... Args>
-[[noreturn]] void refuse(ErrorKind kind, std::string_view op, fmt::format_string<Args...> format,
+[[noreturn]] void refuse(ErrorKind kind, std::string_view op, std::format_string<Args...> format,
                          Args&&... args) {
-  throw_error(kind, op, format, fmt::make_format_args(args...));
+  throw_error(kind, op, format.get(), std::make_format_args(args...));
 }
 
 [[noreturn]] void refuse_devices(std::string_view op, Device a, Device b);

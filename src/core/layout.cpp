@@ -1,14 +1,12 @@
 #include "core/layout.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace restride {
 
 std::string to_string(const Dims& dims) {
-  return fmt::format("({}{})", fmt::join(dims, ", "), dims.size() == 1 ? "," : "");
+  return formatted("({}{})", join(dims), dims.size() == 1 ? "," : "");
 }
 
 void refuse_shape(std::string_view op, const Dims& shape) {

@@ -1,8 +1,8 @@
 #include "core/profiles.hpp"
 
-#include <fmt/core.h>
-
 #include <limits>
+
+#include "core/text.hpp"
 
 namespace restride::profiles {
 
@@ -32,7 +32,7 @@ Capabilities with_32_bit_atomics(Capabilities caps) {
 
 Capabilities cuda(int compute_capability) {
   Capabilities caps{.name = "H100 profile",
-                    .target = fmt::format("sm_{}", compute_capability),
+                    .target = formatted("sm_{}", compute_capability),
                     .is_gpu = true,
                     .processors = 132,
                     .max_group_threads = 1024,

@@ -1,7 +1,5 @@
 #include "core/scalars.hpp"
 
-#include <fmt/format.h>
-
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -9,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/minifloat.hpp"
+#include "core/text.hpp"
 
 namespace restride {
 namespace {
@@ -123,7 +122,7 @@ bool fits(const Neighbour& part, DType dtype) {
 }
 
 std::string real_text(double value) {
-  std::string text = fmt::format("{}", value);
+  std::string text = formatted("{}", value);
   if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
   return text;
 }
@@ -134,9 +133,9 @@ std::string to_string(const Scalar& scalar) {
   return match(
       scalar, [](bool value) { return std::string(value ? "True" : "False"); },
       [](std::integral auto value) { return std::to_string(value); },
-      [](HugeInteger value) { return fmt::format("the integer near {}", value.nearest); },
+      [](HugeInteger value) { return formatted("the integer near {}", value.nearest); },
       [](double value) { return real_text(value); },
-      [](Complex value) { return fmt::format("({}{:+}j)", value.real(), value.imag()); });
+      [](Complex value) { return formatted("({}{:+}j)", value.real(), value.imag()); });
 }
 
 DTypeKind kind_of(const Scalar& scalar) {

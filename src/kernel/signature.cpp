@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
 #include "core/scalars.hpp"
@@ -30,7 +31,8 @@ ParameterClass classify_array(ParameterKind kind, const View& view, int lanes) {
                         .is_row_major = true};
   for (int axis = view.rank() - 1; axis >= 0; --axis) {
     const bool is_last = axis == view.rank() - 1;
-    const std::int64_t stride = view.shape()[axis] > 1 ? view.strides()[axis] : packed_stride;
+    const bool steps = view.size() != 0 && view.shape()[axis] > 1;
+    const std::int64_t stride = steps ? view.strides()[axis] : packed_stride;
     result.is_row_major = result.is_row_major && stride == packed_stride;
     if (is_last) result.has_dense_rows = stride == 1;
     if (!is_last) misalignments |= stride * bytes;
@@ -127,7 +129,7 @@ void pack_array(const View& view, std::int64_t lanes, lang::Arguments& words) {
   for (int axis = 0; axis < view.rank(); ++axis) {
     const std::int64_t extent = view.shape()[axis];
     words.push(DType::int64, axis == view.rank() - 1 ? extent / lanes : extent);
-    words.push(DType::int64, extent > 1 ? view.strides()[axis] * size_of(view.dtype()) : 0);
+    words.push(DType::int64, step_of(view, axis) * size_of(view.dtype()));
   }
 }
 

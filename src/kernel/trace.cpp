@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "core/text.hpp"
 #include "kernel/traced_array.hpp"
 #include "lang/lanes.hpp"
 
@@ -52,7 +53,7 @@ Parameter Trace::parameter(const ParameterClass& parameter_class, std::size_t po
     layout.extents.push_back(ir_.argument(int64));
     layout.byte_strides.push_back(ir_.argument(int64));
   }
-  auto array = std::make_shared<TracedArray>(*this, fmt::format("argument {}", position),
+  auto array = std::make_shared<TracedArray>(*this, formatted("argument {}", position),
                                              parameter_class, std::move(layout));
   if (parameter_class.kind == ParameterKind::in) return In(std::move(array));
   return Out(std::move(array));

@@ -1,5 +1,6 @@
 #include "kernel/traced_array.hpp"
 
+#include "core/text.hpp"
 #include "lang/lanes.hpp"
 #include "lang/semantics.hpp"
 
@@ -79,7 +80,7 @@ Location TracedArray::locate(const Index& index) const {
                   "an index is one integer, not {} x {}", given.lanes(), name_of(given.dtype()));
     coordinates.push_back(
         is_flat ? Coordinate{given, layout_.size, ""}
-                : Coordinate{given, layout_.extents[axis], fmt::format("axis {} of ", axis)});
+                : Coordinate{given, layout_.extents[axis], formatted("axis {} of ", axis)});
   }
   const Value offset = is_flat ? flat_offset_of(indices[0]) : offset_of(indices);
   return {layout_.address + offset, check(coordinates)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/text.hpp"
 #include "lang/lanes.hpp"
 #include "lang/passes.hpp"
 #include "lang/scopes.hpp"
@@ -188,8 +189,8 @@ Id Builder::emit(Op op, DType dtype, std::vector<Id> operands, std::uint64_t imm
     if (state_->scopes.is_visible(operand)) continue;
     const int made = program().line_of(operand).line;
     throw_mistake(ErrorKind::value,
-                  fmt::format("a value{} is used outside its block; carry it out in a Variable",
-                              made == 0 ? "" : fmt::format(" from line {}", made)));
+                  formatted("a value{} is used outside its block; carry it out in a Variable",
+                            made == 0 ? "" : formatted(" from line {}", made)));
   }
   require(!closes_block(op) || state_->scopes.open().back() != Scopes::root, "no block is open");
   if (!is_pure(op)) return state_->append(std::move(instruction));

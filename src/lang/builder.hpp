@@ -51,10 +51,10 @@ class Builder {
   /// As load, where `condition` holds; elsewhere nothing is read and the lanes are zero.
   Value load_if(const Value& condition, const Value& address, DType dtype, int lanes = 1,
                 int alignment = 0, CacheHint hint = CacheHint::none);
-  /// See Op::stage. Without Capabilities::has_async_copy it is a load and a store, which may read
-  /// all 16 bytes.
-  void stage(const Value& shared_address, const Value& global_address, const Value& count,
+  /// See Op::stage. Without Capabilities::has_async_copy it is a load and a store.
+  void stage(const Value& shared_address, const Value& global_address,
              CacheHint hint = CacheHint::none);
+  void prefetch(const Value& global_address);
   void barrier();
 
   // Atomics take a global or a shared address that is aligned to the cell, and refuse what

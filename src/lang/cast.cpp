@@ -40,20 +40,26 @@ Value widen(const Value& a) {
 
 /// A float32 that rounds to `narrow` as `a` itself would.
 Value stand_in(const Value& a, DType narrow) {
+  if (a.dtype() == DType::float64) {
+    // Rounded to odd at 13 bits, it is exact in float32 unless every narrow float flushes it or
+    // overflows.
+    constexpr std::int64_t dropped = (std::int64_t{1} << 40U) - 1;
+    const Value bits = bitcast(a, DType::int64);
+    return convert(bitcast((bits | ((bits & dropped) + dropped)) & ~dropped, DType::float64),
+                   DType::float32);
+  }
   Value nearest = cast(a, DType::float32);
   // The other narrow floats overflow long before an integer stops being exact in float32.
-  const bool may_round_twice =
-      a.dtype() == DType::float64 ||
-      (is_integer(a.dtype()) && size_of(a.dtype()) >= 4 && narrow == DType::bfloat16);
-  if (!may_round_twice) return nearest;
+  if (!is_integer(a.dtype()) || size_of(a.dtype()) < 4 || narrow != DType::bfloat16) return nearest;
   const Value back = cast(nearest, a.dtype());
-  const Value grew = is_float(a.dtype()) ? abs(back) > abs(a) : (back > a) ^ (a < 0);
+  const Value grew = (back > a) ^ (a < 0);
   return bitcast(minifloat::rounded_to_odd<TracedMath>(bits_of(nearest), back != a, grew),
                  DType::float32);
 }
 
 Value narrow(const Value& a, DType dtype) {
   if (a.dtype() == DType::boolean) return select(a, a.builder().constant(dtype, 1), 0);
+  if (converts(a.dtype(), dtype) && !a.builder().capabilities().is_gpu) return convert(a, dtype);
   const Value wide = stand_in(a, dtype);
   if (is_native(a, dtype)) return convert(wide, dtype);
   const Value bits = minifloat::narrow<TracedMath>(minifloat::format_of(dtype), bits_of(wide));

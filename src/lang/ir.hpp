@@ -55,6 +55,7 @@ enum class Op : std::uint8_t {
 
   /// Integer to integer wraps; bool to a number gives 0 or 1; to a float rounds to nearest even;
   /// float to a 32- or 64-bit integer truncates and saturates, with NaN giving 0. Never to bool.
+  /// On a device that is not a GPU, also from a 32- or 64-bit integer to bfloat16.
   convert,
   bitcast,  ///< Between dtypes of one width, bool aside.
   slice,    ///< Piece number `immediate` of a wider unsigned integer, the lowest first; unsigned.
@@ -73,11 +74,11 @@ enum class Op : std::uint8_t {
   atomic,  ///< (address, its operands...): the old value, or as a load, the first. Not for a store.
   atomic_reduce,  ///< (address, values...): from add on, or a store.
   store,          ///< (address, words...)
-  /// (shared address, global address, uint32 count): copies `count` bytes, 1 to 16, between
-  /// addresses aligned to 16, and leaves the rest of the 16 shared bytes unspecified. The bytes
-  /// have arrived after the next barrier.
+  /// (shared address, global address): copies 16 bytes between addresses aligned to 16. They have
+  /// arrived after the next barrier.
   stage,
-  barrier,  ///< Every thread of the group must reach it.
+  prefetch,  ///< (global address): asks for that byte's sector in the cache. It may do nothing.
+  barrier,   ///< Every thread of the group must reach it.
 
   variable,  ///< (initial value): a register that `assign` may change.
   read,      ///< (variable): its value now.

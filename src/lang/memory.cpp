@@ -96,15 +96,17 @@ void Builder::store(const Value& address, const Value& value, int alignment) {
   }
 }
 
-void Builder::stage(const Value& shared_address, const Value& global_address, const Value& count,
-                    CacheHint hint) {
+void Builder::stage(const Value& shared_address, const Value& global_address, CacheHint hint) {
   if (!capabilities().has_async_copy) {
     store(shared_address, load(global_address, DType::uint8, widest_access_bytes));
     return;
   }
-  emit(Op::stage, DType::boolean,
-       {shared_address.registers()[0], global_address.registers()[0], count.registers()[0]}, 0,
+  emit(Op::stage, DType::boolean, {shared_address.registers()[0], global_address.registers()[0]}, 0,
        hint);
+}
+
+void Builder::prefetch(const Value& global_address) {
+  emit(Op::prefetch, DType::boolean, {global_address.registers()[0]});
 }
 
 }  // namespace restride::lang

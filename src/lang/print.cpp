@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
 #include <array>
 #include <string_view>
 
+#include "core/text.hpp"
 #include "lang/ir.hpp"
 #include "restride/capabilities.hpp"
 
@@ -52,6 +51,7 @@ constexpr auto op_names = std::to_array<std::string_view>({"constant",
                                                            "atomic_reduce",
                                                            "store",
                                                            "stage",
+                                                           "prefetch",
                                                            "barrier",
                                                            "variable",
                                                            "read",
@@ -71,20 +71,19 @@ std::string describe_immediate(const Instruction& instruction) {
   const std::uint64_t immediate = instruction.immediate;
   switch (instruction.op) {
     case Op::constant:
-      return immediate < 4096 ? fmt::format(" {}", immediate) : fmt::format(" {:#x}", immediate);
+      return immediate < 4096 ? formatted(" {}", immediate) : formatted(" {:#x}", immediate);
     case Op::position:
-      return fmt::format(" {}",
-                         immediate < position_names.size() ? position_names[immediate] : "?");
+      return formatted(" {}", immediate < position_names.size() ? position_names[immediate] : "?");
     case Op::atomic:
     case Op::atomic_reduce:
-      return fmt::format(" {}",
-                         immediate < atomic_op_names.size() ? atomic_op_names[immediate] : "?");
+      return formatted(" {}",
+                       immediate < atomic_op_names.size() ? atomic_op_names[immediate] : "?");
     case Op::load:
-      return fmt::format(" x{}", immediate);
+      return formatted(" x{}", immediate);
     case Op::argument:
     case Op::slice:
     case Op::word:
-      return fmt::format(" [{}]", immediate);
+      return formatted(" [{}]", immediate);
     default:
       return {};
   }
@@ -96,25 +95,24 @@ std::string_view name_of(Op op) { return op_names[static_cast<std::size_t>(op)];
 
 std::string to_string(const Instruction& instruction, Id id) {
   const bool defines = defines_register(instruction.op);
-  std::string line = fmt::format("%{}{} {}", id, defines ? " =" : ":", name_of(instruction.op));
-  if (defines || instruction.op <= Op::store)
-    line += fmt::format(" {}", name_of(instruction.dtype));
+  std::string line = formatted("%{}{} {}", id, defines ? " =" : ":", name_of(instruction.op));
+  if (defines || instruction.op <= Op::store) line += formatted(" {}", name_of(instruction.dtype));
   const char* separator = " ";
   for (const Id operand : instruction.operands) {
-    line += fmt::format("{}%{}", separator, operand);
+    line += formatted("{}%{}", separator, operand);
     separator = ", ";
   }
   return line + describe_immediate(instruction);
 }
 
 std::string to_string(const Program& program) {
-  std::string text = fmt::format("kernel \"{}\": {} threads, {} argument bytes\n", program.name,
-                                 program.group_threads, program.argument_bytes);
+  std::string text = formatted("kernel \"{}\": {} threads, {} argument bytes\n", program.name,
+                               program.group_threads, program.argument_bytes);
   int depth = 1;
   for (Id id = 0; id < program.size(); ++id) {
     const Op op = program[id].op;
     if (closes_block(op) && depth > 1) --depth;
-    text += fmt::format("{:{}}{}\n", "", 2 * depth, to_string(program[id], id));
+    text += formatted("{:{}}{}\n", "", 2 * depth, to_string(program[id], id));
     if (opens_block(op)) ++depth;
   }
   return text;

@@ -47,6 +47,7 @@ constexpr bool is_unary(Op op) {
 constexpr bool converts(DType from, DType to) {
   if (from == to || to == DType::boolean || is_complex(from) || is_complex(to)) return false;
   if (minifloat::is_narrow(from)) return to == DType::float32;
+  if (to == DType::bfloat16 && is_integer(from)) return size_of(from) >= 4;
   if (minifloat::is_narrow(to)) return from == DType::float32;
   return !is_float(from) || size_of(to) >= 4;
 }
@@ -154,6 +155,37 @@ template <Op op, DType dtype>
   }
 }
 
+/// Rounds to odd: the `dropped` bits are cleared, and the one above is set if any of them was.
+template <class Word>
+[[gnu::always_inline]] inline Word folded(Word bits, Word dropped) {
+  return (bits | ((bits & dropped) + dropped)) & ~dropped;
+}
+
+/// An integer that `Float` holds exactly, and that rounds to any shorter float as `a` does.
+template <class Float, class T>
+[[gnu::always_inline]] inline T held_by(T a) {
+  using Word = std::make_unsigned_t<T>;
+  constexpr unsigned digits = std::numeric_limits<Float>::digits;
+  const auto bits = static_cast<Word>(a);
+  const Word excess = (bits + (std::is_signed_v<T> ? Word{1} << digits : 0)) >> digits;
+  return static_cast<T>(excess > (std::is_signed_v<T> ? 1 : 0) ? folded(bits, ~Word{0} >> digits)
+                                                               : bits);
+}
+
+/// The bits of a float32 that rounds to a narrow float as `a` does.
+template <class T>
+[[gnu::always_inline]] inline std::uint32_t stand_in_bits(T a) {
+  if constexpr (std::is_same_v<T, float>) {
+    return std::bit_cast<std::uint32_t>(a);
+  } else if constexpr (sizeof(T) == 4) {
+    return stand_in_bits(static_cast<float>(held_by<float>(a)));
+  } else {
+    constexpr std::uint64_t dropped = (std::uint64_t{1} << 40U) - 1;
+    const auto wide = std::bit_cast<std::uint64_t>(static_cast<double>(held_by<double>(a)));
+    return stand_in_bits(static_cast<float>(std::bit_cast<double>(folded(wide, dropped))));
+  }
+}
+
 /// Op::convert. It also takes a float to a narrow integer, with saturation.
 template <DType from, DType to>
 [[gnu::always_inline]] inline Element<to> convert(Element<from> a) {
@@ -162,8 +194,7 @@ template <DType from, DType to>
   if constexpr (minifloat::is_narrow(from)) {
     return std::bit_cast<float>(minifloat::widen(minifloat::format_of(from), a));
   } else if constexpr (minifloat::is_narrow(to)) {
-    return static_cast<To>(
-        minifloat::narrow(minifloat::format_of(to), std::bit_cast<std::uint32_t>(a)));
+    return static_cast<To>(minifloat::narrow(minifloat::format_of(to), stand_in_bits(a)));
   } else if constexpr (is_float(from) && is_integer(to)) {
     constexpr auto lowest = static_cast<From>(std::numeric_limits<To>::min());
     constexpr auto highest = static_cast<From>(std::numeric_limits<To>::max());

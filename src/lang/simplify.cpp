@@ -200,7 +200,8 @@ class Simplifier {
     const bool kept_value =
         source == DType::boolean || (is_integer(source) && size_of(source) < size_of(inner.dtype) &&
                                      (is_unsigned(source) || is_signed(inner.dtype)));
-    return kept_value ? Result{emit(Op::convert, t.dtype, {inner.a})} : Result{};
+    if (!kept_value || (t.dtype == DType::bfloat16 && !converts(source, t.dtype))) return {};
+    return emit(Op::convert, t.dtype, {inner.a});
   }
 
   Result bitcast(const Term& t) {

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "core/thread_owned.hpp"
 #include "lang/builder.hpp"
 
@@ -52,7 +53,7 @@ void note_line(SourceLine line) {
 SourceLine current_line() { return noted; }
 
 std::string describe(SourceLine line) {
-  return line.file == nullptr ? "" : fmt::format(", at {}:{}", line.file, line.line);
+  return line.file == nullptr ? "" : formatted(", at {}:{}", line.file, line.line);
 }
 
 void throw_mistake(ErrorKind kind, std::string_view what) {

@@ -1,10 +1,10 @@
 // What this thread is tracing, and where: for errors that name the kernel and the line.
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <string>
 
+#include "core/text.hpp"
 #include "restride/error.hpp"
 #include "restride/kernel/value.hpp"
 
@@ -38,8 +38,8 @@ std::string describe(SourceLine line);
 
 /// Refuses a mistake in the kernel that is being traced.
 template <class... Args>
-void require(bool holds, ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
-  if (!holds) throw_mistake(kind, fmt::vformat(format, fmt::make_format_args(args...)));
+void require(bool holds, ErrorKind kind, std::format_string<Args...> format, Args&&... args) {
+  if (!holds) throw_mistake(kind, formatted(format, std::forward<Args>(args)...));
 }
 
 inline void require(bool holds, std::string_view rule) {

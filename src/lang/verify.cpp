@@ -1,8 +1,8 @@
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <bit>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "lang/atomics.hpp"
 #include "lang/ir.hpp"
 #include "lang/scopes.hpp"
@@ -11,11 +11,15 @@
 namespace restride::lang {
 namespace {
 
+/// A ballot has a bit for each.
+constexpr int max_subgroup_threads = 64;
+
 class Verifier {
  public:
   explicit Verifier(const Program& program) : program_(program) {}
 
   void run() {
+    check_sizes();
     for (id_ = 0; id_ < program_.size(); ++id_) {
       const Instruction& instruction = program_[id_];
       check_operands(instruction);
@@ -40,10 +44,22 @@ class Verifier {
   }
 
  private:
+  void check_sizes() const {
+    const int subgroup = program_.subgroup_threads;
+    if (program_.group_threads > 0 && program_.argument_bytes >= 0 &&
+        subgroup <= max_subgroup_threads && subgroup > 0 &&
+        std::has_single_bit(static_cast<unsigned>(subgroup))) {
+      return;
+    }
+    internal_error(formatted(
+        "kernel \"{}\": no device has {} threads in subgroups of {}, with {} argument bytes",
+        program_.name, program_.group_threads, subgroup, program_.argument_bytes));
+  }
+
   void require(bool holds, std::string_view rule) const {
     if (holds) return;
-    internal_error(fmt::format("kernel \"{}\": {}, in {}", program_.name, rule,
-                               to_string(program_[id_], id_)));
+    internal_error(
+        formatted("kernel \"{}\": {}, in {}", program_.name, rule, to_string(program_[id_], id_)));
   }
 
   [[nodiscard]] const Instruction& operand(std::size_t index) const {
@@ -77,7 +93,7 @@ class Verifier {
       require(leaf.immediate <= all_ones(leaf.dtype), "the bits do not fit the dtype");
     } else if (leaf.op == Op::argument) {
       require(bytes >= 4 && leaf.immediate % bytes == 0, "an argument is an aligned word");
-      require(std::cmp_less_equal(leaf.immediate + bytes, program_.argument_bytes),
+      require(leaf.immediate / bytes < program_.argument_bytes / bytes,
               "the argument lies past the last one");
     } else {
       require(leaf.dtype == DType::uint32 &&
@@ -186,7 +202,9 @@ class Verifier {
     } else if (access.op == Op::store) {
       check_access(access.dtype, access.operands.size() - 1);
     } else if (access.op == Op::stage) {
-      takes({DType::uint32, DType::uint64, DType::uint32});
+      takes({DType::uint32, DType::uint64});
+    } else if (access.op == Op::prefetch) {
+      takes({DType::uint64});
     } else {
       takes({});
     }

@@ -4,6 +4,7 @@
 
 #include "core/axes.hpp"
 #include "core/scalars.hpp"
+#include "engines/map/plan_ahead.hpp"
 #include "ops/matrices.hpp"
 #include "ops/rules.hpp"
 
@@ -193,13 +194,15 @@ void embed_unflattened(std::string_view op, const Output& out, const View& x, st
   const MutableView line = diagonal.of(result);
   Dims strides = row_major_strides(x.shape());
   for (std::int64_t& stride : strides) stride *= line.strides()[0];
-  assign(op, restrided(line, 0, x.shape(), strides), x, stream);
-  if (zeros != nullptr) return;
+  const MutableView elements = restrided(line, 0, x.shape(), strides);
+  if (zeros != nullptr) return assign(op, elements, x, stream);
 
-  Recipe recipe(op);
-  const ops::Ref inside = recipe.keep(x.dtype());
-  recipe.select(diagonal.band(shape), inside, recipe.store(0, x.dtype()));
-  recipe.run(result, stream);
+  Recipe rest(op);
+  const ops::Ref inside = rest.keep(x.dtype());
+  rest.select(diagonal.band(shape), inside, rest.store(0, x.dtype()));
+  map::plan_ahead(rest.call(result));
+  assign(op, elements, x, stream);
+  rest.run(result, stream);
 }
 
 /// The diagonal of `x` that `values` is about to change.

@@ -8,6 +8,8 @@ namespace {
 
 using map::NodeOp;
 
+constexpr std::string_view op = "evaluate";
+
 /// A band at the root stays there, where the engine can skip the side that is dropped.
 void cast_result(Recipe& recipe, DType dtype) {
   const map::Node root = recipe.function().back();
@@ -20,6 +22,12 @@ void cast_result(Recipe& recipe, DType dtype) {
   const Ref cast_inside = recipe.cast(recipe.ref(inside), dtype);
   const Ref cast_outside = recipe.cast(recipe.ref(outside), dtype);
   recipe.apply(NodeOp::where, dtype, recipe.ref(mask), cast_inside, cast_outside);
+}
+
+void evaluate_with(Recipe& recipe, const Output& out, const Expr& expr, Stream stream) {
+  Evaluation evaluation;
+  evaluation.load(recipe, expr, out.dtype().value_or(expr.dtype()), stream);
+  recipe.run(out, expr.shape(), stream);
 }
 
 }  // namespace
@@ -62,17 +70,16 @@ const Array& Evaluation::computed(const std::shared_ptr<const detail::ExprNode>&
     if (expr == pending.get()) return array;
   }
   Array& array = temporaries_.emplace_front(pending.get(), Array{}).second;
-  evaluate(array, Expr(pending), stream);
+  // On the heap, since this recurs for each temporary inside another.
+  evaluate_with(*std::make_unique<Recipe>(op), array, Expr(pending), stream);
   return array;
 }
 
 }  // namespace ops
 
 void evaluate(Output out, const Expr& expr, Stream stream) {
-  ops::Recipe recipe("evaluate");
-  ops::Evaluation evaluation;
-  evaluation.load(recipe, expr, out.dtype().value_or(expr.dtype()), stream);
-  recipe.run(out, expr.shape(), stream);
+  ops::Recipe recipe(ops::op);
+  ops::evaluate_with(recipe, out, expr, stream);
 }
 
 }  // namespace restride

@@ -27,7 +27,7 @@ std::size_t position_in(const List& list, const Matches& matches) {
 
 template <class T>
 void add_new(std::vector<T>& list, const T& item) {
-  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+  if (!std::ranges::contains(list, item)) list.push_back(item);
 }
 
 /// Indirect leaves are the same only if they are one object: their lookups are held elsewhere.

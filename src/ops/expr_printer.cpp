@@ -1,10 +1,9 @@
 // Expressions as text.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "core/fail.hpp"
 #include "core/layout.hpp"
 #include "core/scalars.hpp"
+#include "core/text.hpp"
 #include "ops/expr_node.hpp"
 
 namespace restride {
@@ -41,7 +40,7 @@ std::string constant_text(const ElementBits& bits, DType dtype) {
   const Scalar value = scalar_of(bits, dtype);
   if (!is_float(dtype) || dtype == DType::float64) return to_string(value);
   // The shortest digits that float32 needs, so that 0.1 prints as 0.1.
-  return fmt::format("{}", static_cast<float>(std::get<double>(value.number())));
+  return formatted("{}", static_cast<float>(std::get<double>(value.number())));
 }
 
 /// In terms of the result's indices: "0 <= i1 - i0 <= 4".
@@ -50,17 +49,17 @@ std::string band_text(const map::Band& band, int rank) {
   std::string subtracted;
   for (int i = 0; i < band.steps.size(); ++i) {
     const int axis = rank - band.steps.size() + i;
-    if (band.steps[i] > 0) added += fmt::format("{}i{}", added.empty() ? "" : " + ", axis);
-    if (band.steps[i] < 0) subtracted += fmt::format(" - i{}", axis);
+    if (band.steps[i] > 0) added += formatted("{}i{}", added.empty() ? "" : " + ", axis);
+    if (band.steps[i] < 0) subtracted += formatted(" - i{}", axis);
   }
-  return fmt::format("{} <= {}{} <= {}", band.low, added.empty() ? "0" : added, subtracted,
-                     band.high);
+  return formatted("{} <= {}{} <= {}", band.low, added.empty() ? "0" : added, subtracted,
+                   band.high);
 }
 
 std::string leaf_text(const ExprNode& expr, int position) {
-  std::string text = fmt::format("x{}", position);
+  std::string text = formatted("x{}", position);
   for (const map::Lookup& lookup : expr.lookups) {
-    if (lookup.input == position) text += fmt::format("[x{}]", lookup.index);
+    if (lookup.input == position) text += formatted("[x{}]", lookup.index);
   }
   return text;
 }
@@ -68,9 +67,9 @@ std::string leaf_text(const ExprNode& expr, int position) {
 std::string leaf_definition(const ExprNode& expr, int position) {
   const ops::Leaf& leaf = *expr.leaves[position];
   const View& array = leaf.backing ? *leaf.backing : leaf.view;
-  return fmt::format("{}: {}{}{}", leaf_text(expr, position), name_of(array.dtype()),
-                     to_string(array.shape()),
-                     leaf.pending ? " from {" + to_string(Expr(leaf.pending)) + "}" : "");
+  return formatted("{}: {}{}{}", leaf_text(expr, position), name_of(array.dtype()),
+                   to_string(array.shape()),
+                   leaf.pending ? " from {" + to_string(Expr(leaf.pending)) + "}" : "");
 }
 
 Text step_text(const ExprNode& expr, const map::Node& node, const std::vector<Text>& texts) {
@@ -83,13 +82,13 @@ Text step_text(const ExprNode& expr, const map::Node& node, const std::vector<Te
   if (name.size() > 2) {
     std::vector<std::string_view> arguments(arity(node.op));
     for (int i = 0; i < arity(node.op); ++i) arguments[i] = texts[node.operands[i]].text;
-    return {fmt::format("{}({})", name, fmt::join(arguments, ", "))};
+    return {formatted("{}({})", name, join(arguments))};
   }
-  if (arity(node.op) == 1) return {fmt::format("{}{}", name, texts[a].wrapped())};
+  if (arity(node.op) == 1) return {formatted("{}{}", name, texts[a].wrapped())};
   if (name[0] == '<' && expr.function[a].op == NodeOp::scalar) {
-    return {fmt::format("{} >{} {}", texts[b].wrapped(), name.substr(1), texts[a].text), true};
+    return {formatted("{} >{} {}", texts[b].wrapped(), name.substr(1), texts[a].text), true};
   }
-  return {fmt::format("{} {} {}", texts[a].wrapped(), name, texts[b].wrapped()), true};
+  return {formatted("{} {} {}", texts[a].wrapped(), name, texts[b].wrapped()), true};
 }
 
 }  // namespace
@@ -107,14 +106,14 @@ std::string to_string(const Expr& expr) {
   for (const map::Node& node : whole.function) {
     Text text = step_text(whole, node, texts);
     if (arity(node.op) > 0 && uses[texts.size()] > 1) {
-      const std::string name = fmt::format("t{}", names.size());
-      names.push_back(fmt::format("{} = {}", name, text.text));
+      const std::string name = formatted("t{}", names.size());
+      names.push_back(formatted("{} = {}", name, text.text));
       text = {name};
     }
     texts.push_back(std::move(text));
   }
   for (int i = 0; i < std::ssize(whole.leaves); ++i) names.push_back(leaf_definition(whole, i));
-  return fmt::format("{} with {}", texts.back().text, fmt::join(names, ", "));
+  return formatted("{} with {}", texts.back().text, join(names));
 }
 
 }  // namespace restride

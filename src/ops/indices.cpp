@@ -1,26 +1,35 @@
 #include "ops/indices.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+#include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "core/axes.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
 #include "core/scalars.hpp"
+#include "core/text.hpp"
 #include "engines/index/index.hpp"
 #include "restride/array.hpp"
 
 namespace restride::ops {
 namespace {
 
-bool lies_within(const Scalar& index, std::optional<std::int64_t> extent) {
-  if (const auto* value = std::get_if<std::int64_t>(&index.number())) {
-    return 0 <= *value && (!extent || *value < *extent);
-  }
-  return !extent || std::cmp_less(std::get<std::uint64_t>(index.number()), *extent);
+template <class Word>
+std::int64_t first_from(const View& dense, std::uint64_t least) {
+  const std::span words(reinterpret_cast<const Word*>(dense.data()), dense.size());
+  return std::ranges::find_if(words, [&](Word word) { return word >= least; }) - words.begin();
+}
+
+/// The position of the first element outside [0, extent), or the size.
+std::int64_t position_outside(const View& dense, std::optional<std::int64_t> extent) {
+  // Read without its sign, a negative value is larger than any other.
+  const int bytes = size_of(dense.dtype());
+  std::uint64_t least = extent ? *extent : UINT64_MAX;
+  if (is_signed(dense.dtype())) least = std::min(least, std::uint64_t{1} << ((8 * bytes) - 1));
+  if (bytes == 1) return first_from<std::uint8_t>(dense, least);
+  if (bytes == 2) return first_from<std::uint16_t>(dense, least);
+  return bytes == 4 ? first_from<std::uint32_t>(dense, least)
+                    : first_from<std::uint64_t>(dense, least);
 }
 
 Dims unravelled(std::int64_t position, Dims shape) {
@@ -70,22 +79,17 @@ void require_index_inside(std::string_view op, const Dims& index, std::string_vi
 
 std::string first_outside(std::string_view name, const View& index,
                           std::optional<std::int64_t> extent, Stream stream) {
-  Dims distinct = index.shape();
-  for (int axis = 0; axis < index.rank(); ++axis) {
-    if (index.strides()[axis] == 0) distinct[axis] = 1;
+  const Array host = to_device(without_repeats(index), Device::cpu(), stream);
+  const std::int64_t position = position_outside(host, extent);
+  if (position == host.view().size()) {
+    return formatted("an element of {} that has since been changed was", name);
   }
-  const Array host = to_device(restride::narrowed(index, distinct), Device::cpu(), stream);
   const int width = size_of(index.dtype());
-  for (std::int64_t position = 0; position < host.view().size(); ++position) {
-    ElementBits bits{};
-    std::memcpy(bits.data(), host.data() + (position * width), width);
-    const Scalar value = scalar_of(bits, index.dtype());
-    if (lies_within(value, extent)) continue;
-    if (index.rank() == 0) return fmt::format("{} is {}", name, to_string(value));
-    return fmt::format("{}[{}] is {}", name, fmt::join(unravelled(position, distinct), ", "),
-                       to_string(value));
-  }
-  return fmt::format("an element of {} that has since been changed was", name);
+  ElementBits bits{};
+  std::memcpy(bits.data(), host.data() + (position * width), width);
+  const std::string value = to_string(scalar_of(bits, index.dtype()));
+  if (index.rank() == 0) return formatted("{} is {}", name, value);
+  return formatted("{}[{}] is {}", name, join(unravelled(position, host.shape())), value);
 }
 
 void refuse_indices(std::string_view op, const View& index, std::int64_t extent, Stream stream) {

@@ -25,7 +25,7 @@ void require_index_inside(std::string_view op, const Dims& index, std::string_vi
                           const Dims& shape, std::optional<int> except);
 
 /// The first element of `index` outside [0, extent), as "name[3] is 7". With no extent, the first
-/// negative one. It is slow, and waits.
+/// negative one. It copies them to the host, and so waits.
 std::string first_outside(std::string_view name, const View& index,
                           std::optional<std::int64_t> extent, Stream stream);
 

@@ -63,8 +63,9 @@ class Recipe {
 
   void require_device(Device device) const;
   /// False if a lookup that raises met a bad index.
-  bool run(const MutableView& out, Stream stream) const {
-    return map::run({op_, out, nodes_, inputs_, scalars_, bands_, lookups_}, stream);
+  bool run(const MutableView& out, Stream stream) const { return map::run(call(out), stream); }
+  [[nodiscard]] map::Call call(const MutableView& out) const {
+    return {op_, out, nodes_, inputs_, scalars_, bands_, lookups_};
   }
   /// Checks or allocates a result of `shape`, on the device of the arrays, and writes it.
   void run(const Output& out, const Dims& shape, Stream stream) const;

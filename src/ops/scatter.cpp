@@ -1,16 +1,24 @@
 // Assignments and reductions on the index engine.
 #include "ops/scatter.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "core/layout.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/indices.hpp"
+#include "restride/copy.hpp"
 #include "restride/index.hpp"
 
 namespace restride {
 namespace {
 
 using ops::Placement;
+
+constexpr std::int64_t no_position = -1;
+/// The engine may find a bad index only after all its work, which broadcasting can make endless.
+/// Past this many positions, the index's distinct elements are checked first.
+constexpr std::int64_t many_positions = std::int64_t{1} << 30;
 
 /// The arguments of any scatter.
 struct Request {
@@ -55,28 +63,30 @@ void write(const Request& request, const Placement& placement, const ops::Recipe
            Stream stream) {
   const Dims dst_shape = with_an_axis(request.dst.shape());
   const std::int64_t extent = dst_shape[placement.axis];
-  const bool writes = extent > 0 && std::ranges::count(placement.shape, 0) == 0;
+  const std::int64_t positions = count_elements(request.op, placement.shape);
+  const bool writes = extent > 0 && positions > 0;
   index::Rules rules = request.rules;
-  if (ops::raises(rules.bounds, extent) && (!writes || request.arg != nullptr)) {
+  if (ops::raises(rules.bounds, extent) && (!writes || positions > many_positions)) {
     ops::require_within(request.op, request.index, extent, stream);
     rules.bounds = Bounds::skip;
+  }
+  if (!writes) {
+    if (request.arg != nullptr) fill_(*request.arg, no_position, stream);
+    return;
   }
   const auto box_of = [&](const View& cells) {
     Dims shape = placement.shape;
     shape[placement.axis] = extent;
     return restrided(cells, 0, shape, cells.rank() > 0 ? cells.strides() : Dims{0});
   };
-  if (request.arg != nullptr) {
-    ops::write_over_fill(
-        *request.arg, -1, request.index, source, stream, [&](const MutableView& arg) {
-          if (!writes) return;
-          const MutableView arg_box = box_of(arg);
-          ops::scatter(source, box_of(request.dst), placement, rules, &arg_box, stream);
-        });
-  } else if (writes &&
-             !ops::scatter(source, box_of(request.dst), placement, rules, nullptr, stream)) {
+  const auto scatter = [&](const MutableView* arg, const index::Fill* fill) {
+    if (ops::scatter(source, box_of(request.dst), placement, rules, arg, fill, stream)) return;
     ops::refuse_indices(request.op, request.index, extent, stream);
-  }
+  };
+  if (request.arg == nullptr) return scatter(nullptr, nullptr);
+  const MutableView arg = box_of(*request.arg);
+  const index::Fill fill{*request.arg, {static_cast<std::uint64_t>(no_position)}};
+  scatter(&arg, &fill);
 }
 
 void place(const Request& request, const Placement& placement, Stream stream) {

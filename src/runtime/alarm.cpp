@@ -2,7 +2,6 @@
 
 #include <map>
 #include <mutex>
-#include <vector>
 
 #include "core/fail.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 /// Mapping a word is slow, so each is used again and again.
 struct Spares {
   std::mutex mutex;
-  std::map<Backend*, std::vector<MappedWord>> words;
+  std::map<Backend*, std::list<MappedWord>> words;
 };
 
 Spares& spares() {
@@ -31,21 +30,29 @@ Alarm::Alarm(std::string_view op, Device device, Stream stream) : stream_(stream
            "bounds=\"skip\" or bounds=\"wrap\"");
   }
   const std::scoped_lock lock(spares().mutex);
-  std::vector<MappedWord>& words = spares().words[backend_];
+  std::list<MappedWord>& words = spares().words[backend_];
   if (words.empty()) words.push_back(backend_->map_words(1));
-  word_ = words.back();
-  words.pop_back();
+  borrowed_.splice(borrowed_.end(), words, words.begin());
+  word_ = borrowed_.front();
   *word_.on_host = 0;
 }
 
 Alarm::~Alarm() {
   if (backend_ == nullptr) return;
+  try {
+    // After a call that failed midway, a kernel may yet set the word, and so alarm its next user.
+    if (!waited_) backend_->synchronize(stream_);
+  } catch (const std::exception&) {
+    return;
+  }
   const std::scoped_lock lock(spares().mutex);
-  spares().words[backend_].push_back(word_);
+  std::list<MappedWord>& words = spares().words[backend_];
+  words.splice(words.begin(), borrowed_);
 }
 
 bool Alarm::rang() const {
   if (backend_ != nullptr) backend_->synchronize(stream_);
+  waited_ = true;
   return *word_.on_host != 0;
 }
 

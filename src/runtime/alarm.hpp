@@ -1,6 +1,7 @@
 // How a kernel tells the host about a bad index, at no cost while there is none.
 #pragma once
 
+#include <list>
 #include <string_view>
 
 #include "runtime/backend.hpp"
@@ -27,6 +28,9 @@ class Alarm {
   Stream stream_;
   std::uint32_t own_ = 0;
   MappedWord word_{&own_, &own_};
+  /// The word's place in the list of spares, so that giving it back needs no memory.
+  std::list<MappedWord> borrowed_;
+  mutable bool waited_ = false;
 };
 
 }  // namespace restride

@@ -4,6 +4,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "runtime/test_hooks.hpp"
+
 namespace restride {
 namespace {
 
@@ -48,6 +50,11 @@ std::shared_ptr<const Executable> cached_kernel(Backend& backend, KernelKey key,
     evicted = std::move(entries.extract(oldest).mapped());
   }
   return entries.try_emplace(key.bytes(), Entry{kernel, ++clock}).first->second.kernel;
+}
+
+void forget_kernels() {
+  const std::scoped_lock lock(cache().mutex);
+  cache().entries.clear();
 }
 
 std::int64_t compiled_kernel_count() {

@@ -5,6 +5,13 @@
 #include "runtime/faults.hpp"
 
 namespace restride {
+namespace {
+
+const Marker& as_marker(const std::shared_ptr<const void>& marker) {
+  return *static_cast<const Marker*>(marker.get());
+}
+
+}  // namespace
 
 OwnedStream::OwnedStream(Device device)
     : device_(device), native_(backend_of(device).make_stream()) {}
@@ -15,13 +22,13 @@ Event::Event(Device device, Stream stream) : device_(device), stream_(stream) {
 }
 
 void Event::wait() const {
-  marker_->wait();
+  as_marker(marker_).wait();
   report_fault(device_, stream_);
 }
 
 void Event::hold_back(Stream stream) const {
   require_stream_on("hold_back", device_, stream);
-  marker_->hold_back(stream);
+  as_marker(marker_).hold_back(stream);
 }
 
 double Event::seconds_since(const Event& earlier) const {
@@ -31,7 +38,7 @@ double Event::seconds_since(const Event& earlier) const {
   }
   earlier.wait();
   wait();
-  return marker_->seconds_since(*earlier.marker_);
+  return as_marker(marker_).seconds_since(as_marker(earlier.marker_));
 }
 
 }  // namespace restride

@@ -1,5 +1,6 @@
 """rs.Array, and arrays of libraries that we do not know."""
 
+import ctypes
 import gc
 
 import numpy as np
@@ -69,6 +70,11 @@ def test_bad_indices(error, index):
         rs.to_device(np.ones(2), "cpu")[index]
 
 
+def test_an_array_is_not_taken_for_true():
+    with pytest.raises(TypeError, match="no truth value"):
+        bool(rs.equal(rs.to_device(np.zeros(()), "cpu"), 1))
+
+
 def test_an_export_shares_the_memory_and_keeps_it(device):
     array = rs.to_device(np.arange(4), device)
     tensor = torch.from_dlpack(array)
@@ -76,6 +82,15 @@ def test_an_export_shares_the_memory_and_keeps_it(device):
     del array
     gc.collect()
     assert tensor.tolist() == [9, 9, 2, 3]
+
+
+def test_an_empty_array_is_exported_with_no_pointer(device):
+    empty = rs.to_device(np.ones((3, 2)), device)[3:]
+    capsule = empty.__dlpack__()
+    content = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
+    assert content(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")[0] is None
+    xp = np if device == "cpu" else pytest.importorskip("cupy")
+    assert xp.from_dlpack(empty).shape == torch.from_dlpack(empty).shape == (0, 2)
 
 
 def test_a_reversed_array_is_exported_as_a_copy(device):

@@ -102,3 +102,20 @@ def test_tracers_of_ordinary_tensors_see_the_call(device, tracer):
     record = torch.jit.trace if tracer == "jit" else lambda f, x: make_fx(f)(x)
     traced = record(lambda x: rs.flip(x, 0) + 0, torch.tensor([1.0, 2.0], device=device))
     assert traced(torch.tensor([5.0, 7.0], device=device)).tolist() == [7, 5]
+
+
+@pytest.mark.parametrize("tracer", ["export", "make_fx"])
+@pytest.mark.parametrize("while_training", [False, True])
+def test_a_captured_graph_records_gradients(device, tracer, while_training):
+    class Masked(torch.nn.Module):
+        def forward(self, x):
+            upper = rs.fill_lower_(x * 1, 0, k=-1)
+            return rs.add_diagonal_(rs.flip(upper, 0), x[0]) + x
+
+    x = torch.ones(2, 2, device=device, requires_grad=while_training)
+    if tracer == "export":
+        graph = torch.export.export(Masked(), (x,)).module()
+    else:
+        graph = make_fx(Masked())(x)
+    graph(x.requires_grad_()).sum().backward()
+    assert x.grad.tolist() == [[3, 3], [1, 2]]

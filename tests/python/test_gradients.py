@@ -1,5 +1,7 @@
 """Gradients are right, or the call is refused."""
 
+import enum
+
 import numpy as np
 import pytest
 import torch
@@ -58,6 +60,41 @@ def test_casts_and_other_libraries_arrays():
     x = torch.ones(3, dtype=torch.bfloat16, requires_grad=True)
     rs.evaluate(rs.lazy(x) * np.arange(3.0)[::-1], "float32").sum().backward()
     assert (x.grad.dtype, x.grad.tolist()) == (torch.bfloat16, [2, 1, 0])
+
+
+class Offset(enum.IntEnum):
+    ONE = 1
+
+
+class Word(str, enum.Enum):
+    SUM = "sum"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: rs.flip(x, (axis for axis in [0])),
+        lambda x: rs.permute(x, axes=reversed(range(2))),
+        lambda x: rs.triu(x, torch.tensor(1), Offset.ONE),
+        lambda x: rs.band(x, np.array(0), Offset.ONE),
+        lambda x: rs.index_reduce_(
+            x * 1, np.array(0), torch.tensor([1, 1]), x, Word.SUM, include_self=torch.tensor(False)
+        ),
+    ],
+)
+def test_arguments_as_users_spell_them(call):
+    x = torch.arange(6.0, dtype=torch.float64).reshape(2, 3)
+    assert torch.equal(call(x), call(x.clone().requires_grad_()))
+    assert torch.autograd.gradcheck(call, x.requires_grad_())
+
+
+def test_a_recorded_expression_reads_its_arrays_when_it_is_evaluated():
+    x, weight = torch.ones(2), torch.ones(2, requires_grad=True)
+    expr = (rs.lazy(x) + 1) * weight
+    assert (expr.shape, expr.dtype, expr.device) == ((2,), "float32", "cpu")
+    x.fill_(4)
+    rs.evaluate(expr).sum().backward()
+    assert weight.grad.tolist() == [5, 5]
 
 
 def test_only_what_the_backward_reads_is_saved():

@@ -1,4 +1,4 @@
-"""The kernel pages quote the examples, which the C++ tests run."""
+"""The C++ pages quote the examples, which the C++ tests run."""
 
 import re
 
@@ -11,7 +11,7 @@ def squeezed(text):
     return "".join(text.split())
 
 
-@pytest.mark.parametrize("page", ["kernels.md", "kernel_tutorial.md"])
+@pytest.mark.parametrize("page", ["cpp.md", "kernels.md", "kernel_tutorial.md"])
 def test_each_snippet_is_from_an_example(page):
     examples = "".join(squeezed(path.read_text()) for path in ROOT.glob("examples/**/*.?pp"))
     snippets = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

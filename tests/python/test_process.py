@@ -37,6 +37,23 @@ def test_a_forked_child_finishes(parent):
     assert run_python(program) == "0\n"
 
 
+def test_a_forked_child_is_told_that_the_gpu_is_its_parents(device):
+    program = """
+        import os, signal, sys, numpy as np, restride as rs
+        array = rs.triu(rs.to_device(np.ones((9, 9)), sys.argv[1]))
+        if os.fork() == 0:
+            signal.alarm(20)
+            try:
+                print(np.asarray(rs.to_device(rs.tril(array), "cpu")).sum())
+            except RuntimeError as error:
+                print("spawn" in str(error), sys.argv[1] in rs.devices())
+            sys.exit()
+        print(os.wait()[1], np.asarray(rs.to_device(array, "cpu")).sum())
+    """
+    in_child = "9.0" if device == "cpu" else "True False"
+    assert run_python(program, device) == f"{in_child}\n0 45.0\n"
+
+
 def test_results_alive_at_exit(device):
     program = """
         import sys, numpy as np, restride as rs

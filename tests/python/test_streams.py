@@ -1,5 +1,7 @@
 """Work on a GPU is queued on the caller's stream, and captures into graphs."""
 
+import concurrent.futures
+
 import numpy as np
 import pytest
 import torch
@@ -65,6 +67,38 @@ def test_index_operations_inside_a_capture(gpu):
     y.normal_()
     graph.replay()
     torch.testing.assert_close(table, rs.index_reduce_(x, 0, i[0], y, "mean"))
+
+
+def test_work_beside_a_capture_does_not_end_it(gpu):
+    x, y, _, i = operands(lambda array: torch.tensor(array, device=gpu))
+    expected = rs.index_reduce_(x.clone(), 0, i[0], y, "mean")
+    arrays, side = [rs.to_device(x, gpu)], torch.cuda.Stream()
+
+    def allocate_and_wait():
+        with torch.cuda.stream(side):
+            rs.index_reduce_(x, 0, i[0], y, "mean")
+
+    graph = torch.cuda.CUDAGraph()
+    with concurrent.futures.ThreadPoolExecutor() as pool, torch.cuda.graph(graph):
+        upper = rs.triu(y)
+        pool.submit(allocate_and_wait).result()
+        arrays.clear()
+        with pytest.raises(ValueError, match="graph capture"):
+            rs.to_device(y, "cpu")
+    graph.replay()
+    torch.cuda.synchronize()
+    torch.testing.assert_close((upper, x), (y.triu(), expected))
+
+
+def test_scratch_is_taken_from_what_pytorch_has_cached(gpu):
+    # Larger than what our own pool keeps.
+    x = torch.ones(torch.cuda.mem_get_info()[1] // 16, dtype=torch.uint8, device=gpu)
+    x[1] = 2
+    torch.cuda.synchronize()
+    torch.empty(torch.cuda.mem_get_info()[0] - len(x) // 4, dtype=torch.uint8, device=gpu)
+    cached = torch.cuda.memory_reserved()
+    assert rs.flip(x, 0, out=x)[-2] == 2
+    assert torch.cuda.memory_reserved() < cached
 
 
 @pytest.fixture

@@ -121,7 +121,9 @@ def test_a_tensor_that_moved_under_an_expression():
         rs.evaluate(expr)
 
 
-@pytest.mark.parametrize(("length", "storage_bytes"), [(1000, 0), (10**5, 8)])
+@pytest.mark.parametrize(
+    ("length", "storage_bytes"), [(1000, 0), (501, 2000), (1000, 3996), (10**5, 8)]
+)
 def test_a_storage_that_shrank_under_a_view(device, length, storage_bytes):
     view = torch.zeros(length, device=device)[500:]
     view.untyped_storage().resize_(storage_bytes)

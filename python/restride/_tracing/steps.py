@@ -3,6 +3,7 @@
 import functools
 import inspect
 import json
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from restride._tracing import shapes
 from restride._tracing.operators import KEEPS_LAZY, METHODS, Operators
 
 _LITERALS = frozenset({type(None), bool, int, float, complex, str, tuple})
+_INTEGERS = ("k", "axis", "axis1", "axis2", "rows", "cols", "minlength", "length")
+_FLAGS = ("include_self", "unique", "deterministic")
 #: Past the native limit, which is checked only when the steps run.
 _MOST_STEPS = 1000
 
@@ -42,21 +45,34 @@ def is_array(value: Any) -> bool:
 
 def _plain(op: str, name: str, value: Any) -> Any:
     """An argument as a literal, a Step, a symbolic integer or an array."""
+    if value is inspect.Parameter.empty:
+        raise TypeError(f"{op}: {name} is missing")
     if name == "dtype" and value is not None:
         return _core.lazy(np.zeros((), bool)).astype(value).dtype
     if name == "axes":
-        return tuple(map(int, value if np.iterable(value) else [value]))
-    if value is inspect.Parameter.empty:
-        raise TypeError(f"{op}: {name} is missing")
+        return tuple(_integer(op, "an axis", x) for x in (value if np.iterable(value) else [value]))
+    if name in _FLAGS:
+        return bool(value)
     return _plain_object(op, name, value) if is_array(value) else value
 
 
+def _integer(op: str, name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{op}: {name} must be an integer, not {type(value).__name__}") from None
+
+
 def _plain_object(op: str, name: str, value: Any) -> Any:
+    if name in _INTEGERS or (op == "band" and name in ("low", "high")):
+        return _integer(op, name, value)
     if isinstance(value, _core.Expr):
-        # It has no traced leaf, or it would be a Step.
-        return Step("lazy", _core.evaluate(value))
+        # It has no traced leaf, or it would be a Step. It counts as an array until it is read.
+        return Step("lazy", _Untraced(value))
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, int | float | str):  # A subclass, such as an enumeration.
+        return json.loads(json.dumps(value))
     if type(value).__name__ == "SymFloat":
         return float(value)
     if name == "fill" or (name == "value" and op.startswith("fill_")):
@@ -64,6 +80,17 @@ def _plain_object(op: str, name: str, value: Any) -> Any:
     if not hasattr(value, "shape"):
         raise TypeError(f"{op}: {name} cannot be a {type(value).__name__}")
     return value
+
+
+class _Untraced:
+    """An ordinary expression among a Step's arrays."""
+
+    def __init__(self, expr: _core.Expr) -> None:
+        self.expr, self.shape, self.dtype = expr, expr.shape, expr.dtype
+
+
+def _read(array: Any) -> Any:
+    return _core.evaluate(array.expr) if isinstance(array, _Untraced) else array
 
 
 class Step(Operators):
@@ -126,6 +153,11 @@ class Step(Operators):
     def dtype(self) -> str:
         return self.spec.dtype
 
+    @property
+    def device(self) -> str:
+        first = self.arrays()[0]
+        return str((first.expr if isinstance(first, _Untraced) else first).device)
+
     def __repr__(self) -> str:
         def show(value: Any) -> str:
             if is_array(value):
@@ -154,7 +186,7 @@ class Step(Operators):
         return values[id(self)]
 
     def flatten(self) -> tuple[str, list[Any], list[Any]]:
-        """The program as JSON, with its arrays() and its symbolic integers."""
+        """The program as JSON, with its arrays() as they are now, and its symbolic integers."""
         steps, arrays = self.walk(), self.arrays()
         integers: list[Any] = []
         places = {id(x): {"step": i} for i, x in enumerate(steps)}
@@ -168,7 +200,8 @@ class Step(Operators):
                 return {"complex": [value.real, value.imag]}
             return places[id(value)]
 
-        return json.dumps([(x.op, x.arguments) for x in steps], default=encode), arrays, integers
+        program = json.dumps([(x.op, x.arguments) for x in steps], default=encode)
+        return program, [*map(_read, arrays)], integers
 
     @classmethod
     def unflatten(cls, program: str, arrays: Sequence[Any], integers: Sequence[Any]) -> "Step":

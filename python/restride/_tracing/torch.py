@@ -4,6 +4,7 @@ Every call is one of two operators, whose first argument is the program of Step.
 restride::run returns a new tensor, and restride::run_ writes the caller's.
 """
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Sequence
@@ -23,12 +24,36 @@ def _run(program: str, tensors: list[torch.Tensor], integers: list[int]) -> torc
         return Step.unflatten(program, tensors, integers).execute()
 
 
-@torch.library.custom_op("restride::run_", mutates_args=("written",))
-def _run_(
+# custom_op() allows no backward to an operator that writes, so this one is defined by hand.
+torch.library.define(
+    "restride::run_",
+    "(str program, Tensor(a!)[] written, Tensor[] tensors, SymInt[] integers) -> ()",
+    tags=torch.Tag.pt2_compliant_tag,
+)
+torch.library.register_fake("restride::run_", lambda *_: None)
+_run_ = torch.ops.restride.run_.default
+
+
+@torch.library.impl("restride::run_", "default")
+def _write(
     program: str, written: list[torch.Tensor], tensors: list[torch.Tensor], integers: list[int]
 ) -> None:
     with torch.no_grad():
         Step.unflatten(program, written + tensors, integers).execute()
+
+
+@torch.library.impl("restride::run_", "Autograd")
+def _write_and_record(
+    program: str, written: list[torch.Tensor], tensors: list[torch.Tensor], integers: list[int]
+) -> None:
+    """A graph from torch.export or make_fx calls the operator itself, perhaps in training."""
+    step = Step.unflatten(program, written + tensors, integers)
+    if _needs_recording(step, written + tensors):
+        run(step)
+        return
+    torch.autograd.graph.increment_version(written)
+    with torch._C._AutoDispatchBelowAutograd():
+        _run_(program, written, tensors, integers)
 
 
 @_run.register_fake
@@ -42,7 +67,8 @@ def _forward(program: str, tensors: Sequence[torch.Tensor], integers: list[int])
     """With no gradient. Plain tensors skip the dispatcher, which costs more than most calls."""
     step = Step.unflatten(program, tensors, integers)
     try:
-        with torch.no_grad():
+        # torch.export would take a no_grad() inside a Function to last for the rest of the graph.
+        with torch.no_grad() if torch.is_grad_enabled() else contextlib.nullcontext():
             return step.execute()
     except _core._Traced:
         count = len(step.written)
@@ -141,9 +167,7 @@ def run(step: Step) -> Any:
     if not all(isinstance(array, torch.Tensor) for array in step.written):
         raise ValueError(f"{step.op}: the output must be a tensor, as an input is being traced")
     tensors = [_as_tensor(array) for array in arrays]
-    sources = {id(x) for x in tensors if x.requires_grad and torch.is_grad_enabled()}
-    writes_a_source = any(id(target) in sources for target in step.written)
-    if not (sources and (writes_a_source or _has_gradient(step, sources))):
+    if not _needs_recording(step, tensors):
         return _forward(program, tensors, integers)
     _refuse_unrecordable(step)
     before = tensors
@@ -155,7 +179,12 @@ def run(step: Step) -> Any:
     return Restride.apply((program, integers, before), *tensors)
 
 
-def _has_gradient(step: Step, sources: set[int]) -> bool:
+def _needs_recording(step: Step, tensors: Sequence[torch.Tensor]) -> bool:
+    sources = {id(x) for x in tensors if x.requires_grad}
+    if not (sources and torch.is_grad_enabled()):
+        return False
+    if any(id(target) in sources for target in step.written):
+        return True
     try:
         return id(step) in gradients.flowing(step, sources)
     except (IndexError, StopIteration):

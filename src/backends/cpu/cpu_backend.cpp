@@ -3,10 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <limits>
+#include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -43,7 +44,11 @@ bool has_instruction(const Capabilities& capabilities, const lang::Program& prog
   if (op == lang::Op::stage) return capabilities.has_async_copy;
   if (op == lang::Op::minimum || op == lang::Op::maximum)
     return !is_float(dtype) || !capabilities.is_gpu;
-  if (op == lang::Op::convert) return converts(dtype) && converts(program[operands[0]].dtype);
+  if (op == lang::Op::convert) {
+    const DType source = program[operands[0]].dtype;
+    if (is_integer(source) && dtype == DType::bfloat16) return !capabilities.is_gpu;
+    return converts(dtype) && converts(source);
+  }
   if (op != lang::Op::atomic && op != lang::Op::atomic_reduce) return true;
   return words_of(instruction) <= capabilities.atomic_add_lanes &&
          capabilities.native_atomics_of(static_cast<AtomicOp>(immediate)).contains(dtype);
@@ -62,22 +67,26 @@ void require_supported(const lang::Program& program, const Capabilities& capabil
 }
 
 void run_fast(const KernelCode& code, const Launch& launch) {
-  std::atomic<bool> out_of_memory = false;
   const std::int64_t groups = group_count(launch);
   const bool is_brief = groups < tuning::least_parallel_threads / code.lanes &&
                         std::ranges::count(code.program.instructions, lang::Op::begin_loop,
                                            &lang::Instruction::op) == 0;
   const std::int64_t grain =
       is_brief ? groups : ceil_div(groups, tuning::tasks_per_core * num_threads());
+  // Threads that are out of memory take turns with this one, so that no launch stops halfway.
+  Group reserve(code, launch);
+  std::mutex reserve_in_use;
   parallel_for(groups, grain, [&](std::int64_t begin, std::int64_t end) {
+    std::unique_lock turn(reserve_in_use, std::defer_lock);
+    std::optional<Group> own;
     try {
-      Group group(code, launch);
-      for (std::int64_t number = begin; number < end; ++number) group.run(number);
-    } catch (const std::bad_alloc&) {
-      out_of_memory = true;
+      if (begin != 0) own.emplace(code, launch);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the reserve serves.
     }
+    if (!own) turn.lock();
+    Group& group = own ? *own : reserve;
+    for (std::int64_t number = begin; number < end; ++number) group.run(number);
   });
-  if (out_of_memory) refuse(ErrorKind::memory, code.program.name, "no memory for its registers");
 }
 
 class HostKernel final : public Executable {

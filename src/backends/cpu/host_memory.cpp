@@ -15,6 +15,9 @@ constexpr std::size_t line_bytes = 64;
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
 /// Any range this long holds a whole huge page.
 constexpr std::size_t large_bytes = 2 * huge_page_bytes;
+/// A smaller spare keeps its pages, as it would in glibc's heap. Offering them to the system costs
+/// 0.1 ms on two Zen 3 cores and 0.3 ms on 16 of a Xeon, which doubles a copy of 6 MB.
+constexpr std::size_t offered_bytes = std::size_t{32} << 20U;
 constexpr std::size_t impossible_bytes = PTRDIFF_MAX / 2;
 
 /// It lies just before the memory that is handed out.
@@ -115,7 +118,7 @@ void deallocate(void* memory) noexcept {
   if (memory == nullptr) return;
   auto* const start = static_cast<std::byte*>(memory);
   const std::size_t size = header_of(start).reusable_bytes;
-  if (size > 0 && madvise(start, size, MADV_FREE) == 0) {
+  if (size > 0 && (size <= offered_bytes || madvise(start, size, MADV_FREE) == 0)) {
     spares.keep(start);
   } else {
     free_aligned(start);

@@ -15,8 +15,8 @@ namespace restride::cpu {
 /// Frees what either function gave. Null is allowed.
 ///
 /// Up to four large blocks, 1 GiB in all, stay mapped for the next allocate() of a similar size,
-/// which then faults no page in. The system takes their pages back whenever it needs them, and they
-/// are all freed before a new large block is made.
+/// which then faults no page in. The system takes back the pages of one over 32 MiB whenever it
+/// needs them, and all are freed before a new large block is made.
 void deallocate(void* memory) noexcept;
 
 /// Asks for huge pages under memory that is about to be written for the first time, whoever

@@ -7,9 +7,11 @@
 #include <array>
 #include <atomic>
 #include <fstream>
+#include <new>
 #include <sstream>
 #include <string>
 
+#include "backends/cpu/workspace.hpp"
 #include "core/fail.hpp"
 #include "core/numbers.hpp"
 #include "restride/runtime.hpp"
@@ -57,6 +59,15 @@ struct alignas(64) Share {  // Left uninitialised: only those in use are set.
   std::int64_t end;
 };
 
+bool has_workspace() {
+  try {
+    cpu::Workspace::reserve();
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 void set_num_threads(int count) {
@@ -75,6 +86,7 @@ int num_threads() {
 
 void cpu::run_in_parallel(std::int64_t count, std::int64_t grain, RangeBody body,
                           const void* context) {
+  Workspace::reserve();
   const int team = num_threads();
   if (team == 1 || omp_in_parallel() != 0) {
     body(context, 0, count);
@@ -89,7 +101,9 @@ void cpu::run_in_parallel(std::int64_t count, std::int64_t grain, RangeBody body
 #pragma omp parallel num_threads(team)
   {
     const int self = omp_get_thread_num();
-    for (int i = 0; self < workers && i < workers; ++i) {
+    // A thread that is out of memory leaves its share to the others.
+    const bool works = self < workers && has_workspace();
+    for (int i = 0; works && i < workers; ++i) {
       Share& share = shares[(self + i) % workers];
       const std::atomic_ref next(share.next);
       while (next.load(std::memory_order_relaxed) < share.end) {

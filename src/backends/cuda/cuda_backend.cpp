@@ -4,11 +4,13 @@
 #include <atomic>
 #include <bit>
 #include <mutex>
+#include <tuple>
 
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/ptx.hpp"
 #include "core/fail.hpp"
 #include "core/profiles.hpp"
+#include "core/text.hpp"
 
 namespace restride::cuda {
 namespace {
@@ -40,7 +42,8 @@ class InContext {
   bool pushed_ = false;
 };
 
-/// Lets this thread set things up while some stream is being captured into a graph.
+/// While any thread captures a graph, the driver forbids calls that may wait or allocate, on every
+/// stream, and a try ends that capture. This lifts the ban from calls that a graph does not need.
 class OutsideCapture {
  public:
   OutsideCapture() { driver().exchange_capture_mode(&mode_); }
@@ -59,6 +62,24 @@ bool captures(Stream stream) {
   return status != capture_status_none;
 }
 
+/// The driver would end the capture.
+void require_no_capture(Stream stream) {
+  if (!captures(stream)) return;
+  refuse(ErrorKind::value, "cuda",
+         "this call waits for the device, which a graph capture does not allow");
+}
+
+/// The driver first waits for the module's queued launches, and a capture goes on unharmed.
+struct Unloader {
+  Handle context = nullptr;
+
+  void operator()(Handle module) const {
+    const InContext api(context);
+    const OutsideCapture relaxed;
+    api->unload_module(module);
+  }
+};
+
 class Kernel final : public Executable {
  public:
   Kernel(Handle context, const lang::Program& program, int compute_capability, int max_shared_bytes)
@@ -69,10 +90,12 @@ class Kernel final : public Executable {
     std::array<void*, 2> values{log.data(), std::bit_cast<void*>(log.size() - 1)};
     const InContext api(context);
     const OutsideCapture relaxed;
+    Handle module = nullptr;
     const Status status =
-        api->load_module(&module_, ptx.c_str(), options.size(), options.data(), values.data());
-    check(status, fmt::format("load the kernel '{}' {}", program.name, log.data()));
-    check(api->module_function(&function_, module_, entry_name(program).c_str()), "find a kernel");
+        api->load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
+    check(status, formatted("load the kernel '{}' {}", program.name, log.data()));
+    module_ = {module, {context}};
+    check(api->module_function(&function_, module, entry_name(program).c_str()), "find a kernel");
     check(api->set_function_attribute(function_, function_shared_bytes, max_shared_bytes),
           "allow a kernel its shared memory");
   }
@@ -80,10 +103,7 @@ class Kernel final : public Executable {
   Kernel& operator=(const Kernel&) = delete;
 
   ~Kernel() override {
-    if (captured_) return;  // A graph may replay it at any time.
-    const InContext api(context_);
-    const OutsideCapture relaxed;
-    api->unload_module(module_);
+    if (captured_) std::ignore = module_.release();  // A graph may replay it at any time.
   }
 
   void launch(const Launch& launch, Stream stream) const override {
@@ -99,7 +119,7 @@ class Kernel final : public Executable {
 
  private:
   Handle context_;
-  Handle module_ = nullptr;
+  std::unique_ptr<void, Unloader> module_;
   Handle function_ = nullptr;
   unsigned group_threads_;
   mutable std::atomic<bool> captured_ = false;
@@ -118,6 +138,7 @@ class Event final : public Marker {
     check(InContext(context_)->record_event(event_, stream.native()), "record an event");
   }
   void wait() const override {
+    const OutsideCapture relaxed;
     check(InContext(context_)->synchronize_event(event_), "finish the work before an event");
   }
   void hold_back(Stream stream) const override {
@@ -168,34 +189,31 @@ class Card final : public Backend {
 
   std::byte* allocate(std::size_t bytes, Stream stream) override {
     const InContext api(context());
+    const OutsideCapture relaxed;
     std::call_once(pool_made_, [&] { make_pool(); });
     Address address = 0;
     const Status status = api->allocate(&address, bytes, pool_, stream.native());
-    if (status != success) throw_status(status, fmt::format("allocate {} bytes", bytes));
+    if (status != success) throw_status(status, formatted("allocate {} bytes", bytes));
     return std::bit_cast<std::byte*>(address);
   }
 
   void release(std::byte* memory, std::size_t /*bytes*/, Stream stream) noexcept override {
+    const OutsideCapture relaxed;
     InContext(context_)->release(std::bit_cast<Address>(memory), stream.native());
   }
 
   void upload(void* to, std::span<const std::byte> from, Stream stream) override {
-    check(InContext(context())->upload(std::bit_cast<Address>(to), from.data(), from.size(),
-                                       stream.native()),
-          "copy to the device");
-    synchronize(stream);
+    wait_after(stream, [&] {
+      check(driver().upload(std::bit_cast<Address>(to), from.data(), from.size(), stream.native()),
+            "copy to the device");
+    });
   }
 
   void download(std::span<std::byte> to, const void* from, Stream stream) override {
-    if (is_capturing(stream)) {
-      refuse(ErrorKind::value, "cuda",
-             "this call waits for data from the device, which a graph capture does not allow");
-    }
-
-    check(InContext(context())->download(to.data(), std::bit_cast<Address>(from), to.size(),
-                                         stream.native()),
-          "copy from the device");
-    synchronize(stream);
+    wait_after(stream, [&] {
+      check(driver().download(to.data(), std::bit_cast<Address>(from), to.size(), stream.native()),
+            "copy from the device");
+    });
   }
 
   MappedWord map_words(std::size_t count) override {
@@ -230,10 +248,19 @@ class Card final : public Backend {
   }
 
   void synchronize(Stream stream) override {
-    check(InContext(context())->synchronize_stream(stream.native()), "finish the stream's work");
+    wait_after(stream, [] {});
   }
 
  private:
+  /// Queues something, and waits for the stream.
+  void wait_after(Stream stream, const auto& queue) {
+    const InContext api(context());
+    require_no_capture(stream);
+    const OutsideCapture relaxed;
+    queue();
+    check(api->synchronize_stream(stream.native()), "finish the stream's work");
+  }
+
   [[nodiscard]] int attribute(int which) const {
     int value = 0;
     check(driver().device_attribute(&value, which, device_), "query a device");
@@ -250,7 +277,6 @@ class Card final : public Backend {
 
   /// A pool of our own leaves the settings of the device's default one to the application.
   void make_pool() {
-    const OutsideCapture relaxed;
     const PoolProperties properties{.device = index_};
     check(driver().create_pool(&pool_, &properties), "make a memory pool");
     std::size_t total_bytes = 0;

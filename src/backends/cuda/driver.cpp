@@ -8,6 +8,10 @@ namespace restride::cuda {
 namespace {
 
 std::string_view text_of(const Driver& api, Status status) {
+  if (status == not_initialized) {
+    return "the driver is not initialised, as after a fork from a process that has used it; start "
+           "workers with \"spawn\"";
+  }
   const char* text = nullptr;
   return api.error_text(status, &text) == success ? text : "unknown error";
 }

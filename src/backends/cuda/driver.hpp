@@ -1,5 +1,5 @@
 // The part of the CUDA driver's API that we use, declared here so that no toolkit is needed.
-// tests/cpp/cuda checks these declarations against cuda.h.
+// tests/cpp/gpu checks these declarations against cuda.h.
 #pragma once
 
 #include <array>
@@ -14,6 +14,7 @@ using Handle = void*;
 
 inline constexpr Status success = 0;
 inline constexpr Status out_of_memory = 2;
+inline constexpr Status not_initialized = 3;
 
 inline constexpr int attribute_processors = 16;
 inline constexpr int attribute_cache_bytes = 38;

@@ -13,6 +13,7 @@
 namespace restride::vulkan {
 namespace {
 
+constexpr std::uint32_t min_subgroup_threads = 4;
 constexpr std::uint32_t max_subgroup_threads = 64;
 constexpr std::uint32_t max_group_threads = 1024;
 /// The most push constants that are used; MoltenVK's larger ones are copied for each dispatch.
@@ -131,6 +132,7 @@ std::string_view first_lack(const Survey& survey) {
       {survey.features11.storageBuffer16BitAccess, "storageBuffer16BitAccess"},
       {(survey.properties11.subgroupSupportedOperations & operations) == operations,
        "subgroup ballots and shuffles"},
+      {survey.properties11.subgroupSize >= min_subgroup_threads, "subgroups of at least 4"},
       {survey.properties11.subgroupSize <= max_subgroup_threads, "subgroups of at most 64"}};
   for (const auto& [met, name] : needs) {
     if (!met) return name;
@@ -148,9 +150,11 @@ Dialect dialect_of(const Survey& survey) {
           std::min(survey.properties.properties.limits.maxPushConstantsSize, max_push_bytes)),
       .has_float64 = survey.features.features.shaderFloat64 != 0,
       .fuses = survey.properties.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU,
-      .aliases_shared = survey.shared_layout.workgroupMemoryExplicitLayout8BitAccess != 0 &&
+      .aliases_shared = survey.shared_layout.workgroupMemoryExplicitLayout != 0 &&
+                        survey.shared_layout.workgroupMemoryExplicitLayout8BitAccess != 0 &&
                         survey.shared_layout.workgroupMemoryExplicitLayout16BitAccess != 0,
       .reconverges = survey.control_flow.shaderSubgroupUniformControlFlow != 0,
+      .fills_subgroups = survey.size_control.computeFullSubgroups != 0,
       .has_faulty_loops = p.driverID == VK_DRIVER_ID_MESA_LLVMPIPE,
       .floats = {controls(p.shaderDenormPreserveFloat16, p.shaderSignedZeroInfNanPreserveFloat16,
                           p.shaderRoundingModeRTEFloat16),
@@ -242,7 +246,6 @@ Adapter::Adapter(int index) : handle(physical_devices().at(index)) {
   timestamp_bits = family->timestampValidBits;
   tick_seconds = properties.limits.timestampPeriod * 1e-9;
   runs_on_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-  fills_subgroups = survey.size_control.computeFullSubgroups != 0;
   chooses_subgroup_size =
       survey.size_control.subgroupSizeControl != 0 &&
       survey.sizes.minSubgroupSize != survey.sizes.maxSubgroupSize &&

@@ -25,8 +25,7 @@ struct Adapter {
   /// Zero if the queue cannot tell the time.
   std::uint32_t timestamp_bits = 0;
   double tick_seconds = 0;
-  /// Whether a pipeline can ask for whole subgroups, and whether it must name their size.
-  bool fills_subgroups = false;
+  /// Whether a pipeline must name the size of its subgroups.
   bool chooses_subgroup_size = false;
   bool runs_on_cpu = false;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace restride::vulkan {
 namespace {
@@ -34,7 +35,7 @@ std::vector<std::uint32_t> types_for(const Adapter& adapter, Placement placement
 
 Allocation::Allocation(const Adapter& adapter, VkDevice device, std::size_t bytes,
                        Placement placement) {
-  const std::string action = fmt::format("allocate {} bytes", bytes);
+  const std::string action = formatted("allocate {} bytes", bytes);
   VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                              VK_BUFFER_USAGE_TRANSFER_DST_BIT;
   if (placement == Placement::arguments) usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;

@@ -1,6 +1,7 @@
 #include "backends/vulkan/api.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -22,6 +23,8 @@ std::string_view text_of(VkResult result) {
       return "out of host memory";
     case VK_ERROR_OUT_OF_DEVICE_MEMORY:
       return "out of device memory";
+    case VK_ERROR_TOO_MANY_OBJECTS:
+      return "too many allocations";
     case VK_ERROR_DEVICE_LOST:
       return "the device was lost";
     case VK_ERROR_INCOMPATIBLE_DRIVER:
@@ -65,6 +68,9 @@ VkInstance create_instance(PFN_vkGetInstanceProcAddr lookup) {
   return instance;
 }
 
+constinit std::atomic<bool> exiting = false;
+constinit std::atomic<bool> forked = false;
+
 Api open_loader() {
   void* const library = dlopen(loader_name, RTLD_NOW | RTLD_LOCAL);
   void* const entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
@@ -76,22 +82,27 @@ Api open_loader() {
 #define RESTRIDE_LOAD(name) table.name = find<PFN_vk##name>(lookup, table.instance, "vk" #name);
   RESTRIDE_VULKAN_FUNCTIONS(RESTRIDE_LOAD)
 #undef RESTRIDE_LOAD
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return table;
 }
-
-constinit std::atomic<bool> exiting = false;
 
 }  // namespace
 
 const Api& api() {
+  if (forked) {
+    refuse(ErrorKind::device, "vulkan",
+           "a driver does not survive a fork, and this process's parent had started one; start "
+           "workers with \"spawn\"");
+  }
   static const Api table = open_loader();
   return table;
 }
 
 void check(VkResult result, std::string_view action) {
   if (result == VK_SUCCESS) return;
-  const bool lacks_memory =
-      result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  const bool lacks_memory = result == VK_ERROR_OUT_OF_HOST_MEMORY ||
+                            result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
+                            result == VK_ERROR_TOO_MANY_OBJECTS;
   refuse(lacks_memory ? ErrorKind::memory : ErrorKind::device, "vulkan",
          "could not {}: {} (error {})", action, text_of(result), static_cast<int>(result));
 }
@@ -101,7 +112,7 @@ bool offers(const std::vector<VkExtensionProperties>& extensions, std::string_vi
       extensions, [&](const VkExtensionProperties& one) { return one.extensionName == name; });
 }
 
-bool is_exiting() { return exiting; }
+bool is_driver_gone() { return exiting || forked; }
 void note_exit() { exiting = true; }
 
 }  // namespace restride::vulkan

@@ -65,7 +65,8 @@ struct Api {
 #undef RESTRIDE_DECLARE
 };
 
-/// Throws, with the reason, if there is no loader or no driver.
+/// Throws, with the reason, if there is no loader or no driver, or in a child forked after it
+/// began.
 const Api& api();
 
 /// Throws "could not `action`" unless it succeeded: a memory error if memory ran out.
@@ -84,8 +85,8 @@ std::vector<Item> enumerate(Function function, Args... args) {
 
 bool offers(const std::vector<VkExtensionProperties>& extensions, std::string_view name);
 
-/// Whether the process is exiting. A driver may then be gone, so nothing is destroyed any more.
-bool is_exiting();
+/// At exit it may be, and a forked child has none of its threads. Nothing is destroyed any more.
+bool is_driver_gone();
 void note_exit();
 
 template <class Handle>
@@ -94,7 +95,7 @@ struct Destroyer {
   void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*) = nullptr;
 
   void operator()(Handle handle) const {
-    if (!is_exiting()) destroy(device, handle, nullptr);
+    if (!is_driver_gone()) destroy(device, handle, nullptr);
   }
 };
 

@@ -23,6 +23,8 @@ struct Dialect {
   bool aliases_shared = false;
   /// Whether a shader can ask that a subgroup comes together again after a branch.
   bool reconverges = false;
+  /// Whether a pipeline can ask for whole subgroups.
+  bool fills_subgroups = false;
   /// Lavapipe ends long loops early, which shaders then report. Mesa 22's also overwrites a
   /// thread's results from a loop while others in its subgroup go on, which they prevent.
   bool has_faulty_loops = false;

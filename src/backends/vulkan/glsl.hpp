@@ -14,4 +14,7 @@ std::string print_glsl(const lang::Program& program, const Dialect& dialect);
 
 bool uses_subgroups(const lang::Program& program);
 
+/// Whether the shader counts on a pipeline that asks for whole subgroups.
+bool fills_subgroups(const lang::Program& program, const Dialect& dialect);
+
 }  // namespace restride::vulkan

@@ -1,12 +1,10 @@
 #include "backends/vulkan/glsl_memory.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 
 #include "backends/vulkan/glsl_values.hpp"
+#include "core/text.hpp"
 #include "lang/semantics.hpp"
 
 namespace restride::vulkan {
@@ -25,7 +23,7 @@ int shared_word_bytes(const lang::Program& program) {
 }
 
 std::string stored_type(int bytes) {
-  return bytes < 4 ? fmt::format("uint{}_t", bytes * 8) : MemoryPrinter::piece_type(bytes);
+  return bytes < 4 ? formatted("uint{}_t", bytes * 8) : MemoryPrinter::piece_type(bytes);
 }
 
 /// What an atomic leaves in a cell that held `old`.
@@ -34,7 +32,7 @@ std::string updated(AtomicOp op, DType dtype, const std::string& old,
   if (op == AtomicOp::load) return old;
   if (op < AtomicOp::compare_exchange) return values[0];
   if (op == AtomicOp::compare_exchange) {
-    return fmt::format("{0} == {1} ? {2} : {0}", old, values[0], values[1]);
+    return formatted("{0} == {1} ? {2} : {0}", old, values[0], values[1]);
   }
   constexpr std::array from_add{Op::add,     Op::minimum, Op::maximum,
                                 Op::bit_and, Op::bit_or,  Op::bit_xor};
@@ -48,44 +46,41 @@ MemoryPrinter::MemoryPrinter(const lang::Program& program, const Dialect& dialec
     : word_bytes_(dialect.aliases_shared ? 0 : shared_word_bytes(program)) {}
 
 std::string MemoryPrinter::piece_type(int bytes) {
-  return bytes <= 4 ? "u32" : fmt::format("uvec{}", bytes / 4);
+  return bytes <= 4 ? "u32" : formatted("uvec{}", bytes / 4);
 }
 
 std::string MemoryPrinter::load(const Address& address, int bytes) {
   if (has_view(address)) {
-    return fmt::format("{}({})", piece_type(bytes), cell(address, stored_type(bytes), bytes));
+    return formatted("{}({})", piece_type(bytes), cell(address, stored_type(bytes), bytes));
   }
   std::vector<std::string> pieces;
   for (int offset = 0; offset < bytes; offset += 4) {
-    const auto [word, shift] =
-        word_at(fmt::format("({} + {}u)", address.name, offset), word_bytes_);
+    const auto [word, shift] = word_at(formatted("({} + {}u)", address.name, offset), word_bytes_);
     const DType piece = unsigned_of_size(std::min(bytes, 4));
-    pieces.push_back(size_of(piece) == word_bytes_
-                         ? word
-                         : as_bits(piece, fmt::format("{} >> {}", word, shift)));
+    pieces.push_back(
+        size_of(piece) == word_bytes_ ? word : as_bits(piece, formatted("{} >> {}", word, shift)));
   }
-  return fmt::format("{}({})", piece_type(bytes), fmt::join(pieces, ", "));
+  return formatted("{}({})", piece_type(bytes), join(pieces));
 }
 
 std::string MemoryPrinter::store(const Address& address, int bytes,
                                  std::span<const std::string> pieces) {
   if (has_view(address)) {
     const std::string type = stored_type(bytes);
-    return fmt::format("{} = {}({});", cell(address, type, bytes), type, fmt::join(pieces, ", "));
+    return formatted("{} = {}({});", cell(address, type, bytes), type, join(pieces));
   }
   const int piece_bytes = std::min(bytes, 4);
   std::vector<std::string> statements;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
-    const auto [word, shift] = word_at(fmt::format("({} + {}u)", address.name, 4 * i), word_bytes_);
+    const auto [word, shift] = word_at(formatted("({} + {}u)", address.name, 4 * i), word_bytes_);
     // Other threads may be storing to the rest of the word.
     statements.push_back(
         piece_bytes == word_bytes_
-            ? fmt::format("{} = {};", word, pieces[i])
-            : fmt::format(
-                  "atomicAnd({0}, ~(u{2}({3:#x}u) << {1})); atomicOr({0}, u{2}({4}) << {1});", word,
-                  shift, word_bytes_ * 8, lang::all_ones(piece_bytes), pieces[i]));
+            ? formatted("{} = {};", word, pieces[i])
+            : formatted("atomicAnd({0}, ~(u{2}({3:#x}u) << {1})); atomicOr({0}, u{2}({4}) << {1});",
+                        word, shift, word_bytes_ * 8, lang::all_ones(piece_bytes), pieces[i]));
   }
-  return fmt::format("{}", fmt::join(statements, " "));
+  return join(statements, " ");
 }
 
 std::string MemoryPrinter::atomic(AtomicOp op, DType dtype, const Address& address,
@@ -102,22 +97,19 @@ std::string MemoryPrinter::atomic(AtomicOp op, DType dtype, const Address& addre
   std::string pointer;
   if (!address.is_shared) {
     // SPIRV-Cross takes an atomic only through a variable.
-    pointer = fmt::format("global_{0} at_{1} = global_{0}({2}); ", type, old, address.name);
-    place = fmt::format("at_{}.cell", old);
+    pointer = formatted("global_{0} at_{1} = global_{0}({2}); ", type, old, address.name);
+    place = formatted("at_{}.cell", old);
   }
-  std::string call = fmt::format("atomic{}({}", functions.at(static_cast<std::size_t>(op)), place);
+  std::string call = formatted("atomic{}({}", functions.at(static_cast<std::size_t>(op)), place);
   for (const std::string& value : values) call += ", " + as_number(dtype, value);
   if (op <= AtomicOp::store) {
-    call += fmt::format(", gl_Scope{}, 0, 0", address.is_shared ? "Workgroup" : "Device");
+    call += formatted(", gl_Scope{}, 0, 0", address.is_shared ? "Workgroup" : "Device");
   }
   if (op == AtomicOp::store) return pointer + call + ");";
-  return fmt::format("{}{} {} = {};", pointer, register_type(dtype), old,
-                     as_bits(dtype, call + ")"));
+  return formatted("{}{} {} = {};", pointer, register_type(dtype), old, as_bits(dtype, call + ")"));
 }
 
-std::string MemoryPrinter::declarations() const {
-  return fmt::format("{}", fmt::join(declarations_, ""));
-}
+std::string MemoryPrinter::declarations() const { return join(declarations_, ""); }
 
 bool MemoryPrinter::has_view(const Address& address) const {
   return !address.is_shared || word_bytes_ == 0;
@@ -125,22 +117,22 @@ bool MemoryPrinter::has_view(const Address& address) const {
 
 std::string MemoryPrinter::cell(const Address& address, std::string_view type, int bytes) {
   if (!address.is_shared) {
-    declarations_.insert(
-        fmt::format("layout(buffer_reference, buffer_reference_align = {1}) buffer global_{0} {{ "
-                    "{0} cell; }};\n",
-                    type, bytes));
-    return fmt::format("global_{}({}).cell", type, address.name);
+    const std::string block = formatted("{}_{}", address.is_coherent ? "coherent" : "global", type);
+    declarations_.insert(formatted(
+        "layout(buffer_reference, buffer_reference_align = {}) {}buffer {} {{ {} cell; }};\n",
+        bytes, address.is_coherent ? "coherent " : "", block, type));
+    return formatted("{}({}).cell", block, address.name);
   }
-  const std::string array = fmt::format("{0} shared_{0}[SHARED_BYTES / {1}];", type, bytes);
-  declarations_.insert(word_bytes_ == 0 ? fmt::format("shared Shared_{} {{ {} }};\n", type, array)
-                                        : fmt::format("shared {}\n", array));
-  return fmt::format("shared_{}[{} / {}u]", type, address.name, bytes);
+  const std::string array = formatted("{0} shared_{0}[SHARED_BYTES / {1}];", type, bytes);
+  declarations_.insert(word_bytes_ == 0 ? formatted("shared Shared_{} {{ {} }};\n", type, array)
+                                        : formatted("shared {}\n", array));
+  return formatted("shared_{}[{} / {}u]", type, address.name, bytes);
 }
 
 std::pair<std::string, std::string> MemoryPrinter::word_at(const std::string& offset,
                                                            int word_bytes) {
   return {cell({offset, true}, register_type(unsigned_of_size(word_bytes)), word_bytes),
-          fmt::format("({} % {}u * 8u)", offset, word_bytes)};
+          formatted("({} % {}u * 8u)", offset, word_bytes)};
 }
 
 std::string MemoryPrinter::exchange_loop(AtomicOp op, DType dtype, const Address& address,
@@ -148,15 +140,15 @@ std::string MemoryPrinter::exchange_loop(AtomicOp op, DType dtype, const Address
                                          std::string_view old) {
   const int word_bytes = std::max(word_bytes_, size_of(dtype));
   const auto [word, shift] = word_at(address.name, word_bytes);
-  return fmt::format(
-      "{type} {old}; for (u{bits} seen = atomicLoad({word}, gl_ScopeWorkgroup, 0, 0);;) {{ "
-      "{old} = {type}(seen >> {shift}); "
-      "u{bits} found = atomicCompSwap({word}, seen, seen ^ u{bits}({old} ^ ({new})) << {shift}); "
+  const int bits = word_bytes * 8;
+  const std::string by = word_bytes > size_of(dtype) ? shift : "0";
+  const std::string changed = formatted("seen ^ u{}({} ^ ({})) << {}", bits, old,
+                                        updated(op, dtype, std::string(old), values), by);
+  return formatted(
+      "{0} {1}; for (u{2} seen = atomicLoad({3}, gl_ScopeWorkgroup, 0, 0);;) {{ "
+      "{1} = {0}(seen >> {4}); u{2} found = atomicCompSwap({3}, seen, {5}); "
       "if (found == seen) break; seen = found; }}",
-      fmt::arg("type", register_type(dtype)), fmt::arg("old", old),
-      fmt::arg("bits", word_bytes * 8), fmt::arg("word", word),
-      fmt::arg("shift", word_bytes > size_of(dtype) ? shift : "0"),
-      fmt::arg("new", updated(op, dtype, std::string(old), values)));
+      register_type(dtype), old, bits, word, by, changed);
 }
 
 }  // namespace restride::vulkan

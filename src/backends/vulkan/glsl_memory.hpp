@@ -15,6 +15,7 @@ class MemoryPrinter {
   struct Address {
     std::string name;
     bool is_shared;
+    bool is_coherent = false;
   };
 
   MemoryPrinter(const lang::Program& program, const Dialect& dialect);

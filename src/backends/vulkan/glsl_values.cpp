@@ -1,9 +1,7 @@
 #include "backends/vulkan/glsl_values.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "lang/semantics.hpp"
 
 namespace restride::vulkan {
@@ -17,23 +15,23 @@ int register_bits(DType dtype) { return std::max(bits_of(dtype), 32); }
 
 /// A function of the library, for this dtype's registers.
 std::string call(std::string_view function, DType dtype, Operands operands) {
-  return fmt::format("{}{}({})", function, register_bits(dtype), fmt::join(operands, ", "));
+  return formatted("{}{}({})", function, register_bits(dtype), join(operands));
 }
 
 std::string on_bools(Op op, Operands x) {
   if (op == Op::bit_not) return "!" + x[0];
-  if (op == Op::bit_xor) return fmt::format("{} != {}", x[0], x[1]);
-  return fmt::format("{} {} {}", x[0], op == Op::bit_and ? "&&" : "||", x[1]);
+  if (op == Op::bit_xor) return formatted("{} != {}", x[0], x[1]);
+  return formatted("{} {} {}", x[0], op == Op::bit_and ? "&&" : "||", x[1]);
 }
 
 std::string on_floats(Op op, DType dtype, Operands x) {
   const int bits = bits_of(dtype);
   // clang-format off
   switch (op) {
-    case Op::subtract: return fmt::format("add{0}({1}, {2} ^ SIGN{0})", bits, x[0], x[1]);
-    case Op::negate: return fmt::format("{} ^ SIGN{}", x[0], bits);
-    case Op::absolute: return fmt::format("{} & ~SIGN{}", x[0], bits);
-    case Op::not_equal: return fmt::format("!{}", call("equal", dtype, x));
+    case Op::subtract: return formatted("add{0}({1}, {2} ^ SIGN{0})", bits, x[0], x[1]);
+    case Op::negate: return formatted("{} ^ SIGN{}", x[0], bits);
+    case Op::absolute: return formatted("{} & ~SIGN{}", x[0], bits);
+    case Op::not_equal: return formatted("!{}", call("equal", dtype, x));
     default: return call(lang::name_of(op), dtype, x);
   }
   // clang-format on
@@ -42,16 +40,16 @@ std::string on_floats(Op op, DType dtype, Operands x) {
 std::string on_integers(Op op, DType dtype, Operands x) {
   const auto number = [&](std::size_t i) { return as_number(dtype, x[i]); };
   const auto on_bits = [&](std::string_view sign) {
-    return fmt::format("{} {} {}", x[0], sign, x[1]);
+    return formatted("{} {} {}", x[0], sign, x[1]);
   };
   const auto ordered = [&](std::string_view sign) {
-    return fmt::format("{} {} {}", number(0), sign, number(1));
+    return formatted("{} {} {}", number(0), sign, number(1));
   };
   const auto on_numbers = [&](std::string_view function) {
-    return as_bits(dtype, fmt::format("{}({}, {})", function, number(0), number(1)));
+    return as_bits(dtype, formatted("{}({}, {})", function, number(0), number(1)));
   };
   const auto division = [&](std::string_view name) {
-    return on_numbers(fmt::format("{}_{}", name, number_type(dtype)));
+    return on_numbers(formatted("{}_{}", name, number_type(dtype)));
   };
   // clang-format off
   switch (op) {
@@ -67,7 +65,7 @@ std::string on_integers(Op op, DType dtype, Operands x) {
     case Op::bit_xor: return on_bits("^");
     case Op::bit_not: return as_bits(dtype, "~" + x[0]);
     case Op::shift_left: return as_bits(dtype, on_bits("<<"));
-    case Op::shift_right: return as_bits(dtype, fmt::format("{} >> {}", number(0), x[1]));
+    case Op::shift_right: return as_bits(dtype, formatted("{} >> {}", number(0), x[1]));
     case Op::equal: return on_bits("==");
     case Op::not_equal: return on_bits("!=");
     case Op::less: return ordered("<");
@@ -79,20 +77,19 @@ std::string on_integers(Op op, DType dtype, Operands x) {
 
 std::string convert(DType to, DType from, const std::string& x) {
   if (is_float(from) && is_float(to)) {
-    return fmt::format("{}{}({})", size_of(to) > size_of(from) ? "widen" : "narrow",
-                       std::min(bits_of(to), bits_of(from)), x);
+    return formatted("{}{}({})", size_of(to) > size_of(from) ? "widen" : "narrow",
+                     std::min(bits_of(to), bits_of(from)), x);
   }
-  if (is_float(from)) return fmt::format("{}_of_float{}({})", number_type(to), bits_of(from), x);
+  if (is_float(from)) return formatted("{}_of_float{}({})", number_type(to), bits_of(from), x);
   const std::string number = from == DType::boolean ? x : as_number(from, x);
-  return as_bits(to, is_float(to) ? fmt::format("{}({})", number_type(to), number) : number);
+  return as_bits(to, is_float(to) ? formatted("{}({})", number_type(to), number) : number);
 }
 
 std::string slice(DType dtype, DType source, int piece, const std::string& x) {
   const int first = piece * bits_of(dtype);
-  std::string word =
-      size_of(source) == 8 ? fmt::format("unpackUint2x32({})[{}]", x, first / 32) : x;
+  std::string word = size_of(source) == 8 ? formatted("unpackUint2x32({})[{}]", x, first / 32) : x;
   if (size_of(dtype) == 4) return word;
-  return fmt::format("bitfieldExtract({}, {}, {})", word, first % 32, bits_of(dtype));
+  return formatted("bitfieldExtract({}, {}, {})", word, first % 32, bits_of(dtype));
 }
 
 }  // namespace
@@ -104,27 +101,27 @@ std::string_view register_type(DType dtype) {
 
 std::string number_type(DType dtype) {
   const char integer = is_signed(dtype) ? 'i' : 'u';
-  return fmt::format("{}{}", is_float(dtype) ? 'f' : integer, register_bits(dtype));
+  return formatted("{}{}", is_float(dtype) ? 'f' : integer, register_bits(dtype));
 }
 
 std::string as_number(DType dtype, std::string_view bits) {
-  if (is_float(dtype)) return fmt::format("real{}({})", bits_of(dtype), bits);
+  if (is_float(dtype)) return formatted("real{}({})", bits_of(dtype), bits);
   if (!is_signed(dtype)) return std::string(bits);
-  if (size_of(dtype) >= 4) return fmt::format("{}({})", number_type(dtype), bits);
-  return fmt::format("bitfieldExtract(i32({}), 0, {})", bits, bits_of(dtype));
+  if (size_of(dtype) >= 4) return formatted("{}({})", number_type(dtype), bits);
+  return formatted("bitfieldExtract(i32({}), 0, {})", bits, bits_of(dtype));
 }
 
 std::string as_bits(DType dtype, std::string_view number) {
-  if (is_float(dtype)) return fmt::format("bits{}({})", bits_of(dtype), number);
-  if (size_of(dtype) >= 4) return fmt::format("{}({})", register_type(dtype), number);
-  return fmt::format("(u32({}) & {:#x}u)", number, lang::all_ones(dtype));
+  if (is_float(dtype)) return formatted("bits{}({})", bits_of(dtype), number);
+  if (size_of(dtype) >= 4) return formatted("{}({})", register_type(dtype), number);
+  return formatted("(u32({}) & {:#x}u)", number, lang::all_ones(dtype));
 }
 
 std::string expression(const lang::Instruction& instruction, DType source, Operands operands) {
   const DType dtype = instruction.dtype;
   switch (instruction.op) {
     case Op::select:
-      return fmt::format("{} ? {} : {}", operands[0], operands[1], operands[2]);
+      return formatted("{} ? {} : {}", operands[0], operands[1], operands[2]);
     case Op::convert:
       return convert(dtype, source, operands[0]);
     case Op::bitcast:
@@ -132,9 +129,8 @@ std::string expression(const lang::Instruction& instruction, DType source, Opera
     case Op::slice:
       return slice(dtype, source, static_cast<int>(instruction.immediate), operands[0]);
     case Op::join:
-      if (size_of(dtype) == 8)
-        return fmt::format("packUint2x32(uvec2({}))", fmt::join(operands, ", "));
-      return fmt::format("{} | {} << {}", operands[0], operands[1], bits_of(source));
+      if (size_of(dtype) == 8) return formatted("packUint2x32(uvec2({}))", join(operands));
+      return formatted("{} | {} << {}", operands[0], operands[1], bits_of(source));
     default:
       if (source == DType::boolean) return on_bools(instruction.op, operands);
       return (is_float(source) ? on_floats : on_integers)(instruction.op, source, operands);

@@ -7,6 +7,7 @@
 #include "backends/vulkan/spirv.hpp"
 #include "backends/vulkan/tuning.hpp"
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace restride::vulkan {
 namespace {
@@ -26,7 +27,8 @@ Kernel::Kernel(Queue& queue, const lang::Program& program)
       glsl_(print_glsl(program, queue.adapter().dialect)),
       group_threads_(program.group_threads),
       argument_words_(program.argument_bytes / 4),
-      uses_subgroups_(uses_subgroups(program)) {}
+      uses_subgroups_(uses_subgroups(program)),
+      fills_subgroups_(fills_subgroups(program, queue.adapter().dialect)) {}
 
 void Kernel::launch(const Launch& launch, Stream /*stream*/) const {
   const int max_bytes = queue_->adapter().capabilities.max_shared_bytes;
@@ -44,7 +46,7 @@ void Kernel::launch(const Launch& launch, Stream /*stream*/) const {
 Pipeline Kernel::build(int shared_bytes) const {
   const Adapter& adapter = queue_->adapter();
   VkDevice device = queue_->device();
-  const std::string action = fmt::format("compile the kernel '{}'", name_);
+  const std::string action = formatted("compile the kernel '{}'", name_);
   const std::vector<std::uint32_t> code =
       compile_spirv(glsl_, {shared_bytes, queue_->loop_alarm()});
   const Owned<VkShaderModule> module(create(api().CreateShaderModule, device,
@@ -60,12 +62,11 @@ Pipeline Kernel::build(int shared_bytes) const {
                 .module = module.get(),
                 .pName = "main"},
       .layout = queue_->layout()};
-  const int subgroup_threads = adapter.capabilities.subgroup_threads;
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT size{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT,
-      .requiredSubgroupSize = static_cast<std::uint32_t>(subgroup_threads)};
+      .requiredSubgroupSize = static_cast<std::uint32_t>(adapter.capabilities.subgroup_threads)};
   if (uses_subgroups_ && adapter.chooses_subgroup_size) info.stage.pNext = &size;
-  if (uses_subgroups_ && adapter.fills_subgroups && group_threads_ % subgroup_threads == 0) {
+  if (fills_subgroups_) {
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
   }
   VkPipeline pipeline = VK_NULL_HANDLE;

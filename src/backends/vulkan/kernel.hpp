@@ -23,6 +23,7 @@ class Kernel final : public Executable {
   int group_threads_;
   int argument_words_;
   bool uses_subgroups_;
+  bool fills_subgroups_;
   mutable std::mutex mutex_;
   /// A pipeline's shared memory is fixed, so there is one for each class of sizes that was asked
   /// for.

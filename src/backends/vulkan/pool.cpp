@@ -31,23 +31,28 @@ std::uint64_t Pool::allocate(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   Block& block = block_with_room(slot_bytes_for(bytes));
   if (block.is_idle()) {
-    idle_.erase(block.idle_place);
+    block.idle_entry.splice(block.idle_entry.end(), idle_, block.idle_place);
     idle_bytes_ -= block.bytes;
   }
   const std::uint64_t address = block.free_slots.back();
   block.free_slots.pop_back();
-  if (block.free_slots.empty()) with_room_.erase({block.slot_bytes, block.allocation->address()});
+  if (block.free_slots.empty()) {
+    block.room_entry = with_room_.extract({block.slot_bytes, block.allocation->address()});
+  }
   return address;
 }
 
 void Pool::release(std::uint64_t address) {
   const std::scoped_lock lock(mutex_);
-  auto& [start, block] = *blocks_.lower_bound(address);
+  Block& block = blocks_.lower_bound(address)->second;
   block.free_slots.push_back(address);
-  with_room_.emplace(block.slot_bytes, start);
+  with_room_.insert(std::move(block.room_entry));
   if (!block.is_idle()) return;
   add_idle(block);
-  trim(capacity_bytes_ / tuning::idle_share);
+  try {
+    trim(capacity_bytes_ / tuning::idle_share);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a later release trims.
+  }
 }
 
 Pool::Place Pool::find(std::string_view op, std::uint64_t address, std::size_t bytes) {
@@ -106,27 +111,30 @@ Pool::Block& Pool::add_block(std::size_t slot_bytes) {
   for (std::size_t end = bytes; end > 0; end -= slot_bytes) {
     block.free_slots.push_back(start + end - slot_bytes);
   }
+  Rooms room{{slot_bytes, start}};
+  block.idle_entry = {start};
   Block& added = blocks_.emplace(start, std::move(block)).first->second;
   held_bytes_ += bytes;
-  with_room_.emplace(slot_bytes, start);
+  with_room_.merge(room);
   add_idle(added);
   return added;
 }
 
 void Pool::add_idle(Block& block) {
-  block.idle_place = idle_.insert(idle_.end(), block.allocation->address());
+  block.idle_place = block.idle_entry.begin();
+  idle_.splice(idle_.end(), block.idle_entry);
   idle_bytes_ += block.bytes;
 }
 
 void Pool::trim(std::size_t kept_bytes) {
   while (idle_bytes_ > kept_bytes) {
+    queue_->keep(blocks_.at(idle_.front()).allocation);
     const auto oldest = blocks_.extract(idle_.front());
     const Block& block = oldest.mapped();
     idle_.pop_front();
     with_room_.erase({block.slot_bytes, oldest.key()});
     idle_bytes_ -= block.bytes;
     held_bytes_ -= block.bytes;
-    queue_->keep(block.allocation);
   }
 }
 

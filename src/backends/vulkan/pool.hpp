@@ -28,6 +28,8 @@ class Pool {
   std::pair<std::byte*, std::uint64_t> map(std::size_t bytes);
 
  private:
+  using Rooms = std::set<std::pair<std::size_t, std::uint64_t>>;
+
   /// One allocation, cut into equal slots.
   struct Block {
     std::shared_ptr<const Allocation> allocation;
@@ -36,6 +38,9 @@ class Pool {
     std::vector<std::uint64_t> free_slots;
     /// Its place in idle_, if it is there.
     std::list<std::uint64_t>::iterator idle_place;
+    /// Its entries of with_room_ and idle_ while they are not there: releasing must not allocate.
+    Rooms::node_type room_entry;
+    std::list<std::uint64_t> idle_entry;
 
     [[nodiscard]] bool is_idle() const { return free_slots.size() * slot_bytes == bytes; }
   };
@@ -52,7 +57,7 @@ class Pool {
   /// By address, downwards, so that lower_bound finds the one that holds an address.
   std::map<std::uint64_t, Block, std::greater<>> blocks_;
   /// The slot size and address of each block that has a free slot.
-  std::set<std::pair<std::size_t, std::uint64_t>> with_room_;
+  Rooms with_room_;
   /// The addresses of the blocks that are wholly free, in the order in which they became so.
   std::list<std::uint64_t> idle_;
   std::size_t held_bytes_ = 0;

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace restride::vulkan {
 namespace {
@@ -26,7 +27,7 @@ std::vector<std::uint32_t> compile_spirv(const std::string& glsl, const Macros& 
   [[maybe_unused]] static const bool started = glslang::InitializeProcess();
   constexpr auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
   constexpr int vulkan_glsl_version = 100;
-  const std::string preamble = fmt::format(
+  const std::string preamble = formatted(
       "#define SHARED_BYTES {}\n#define LOOP_ALARM packUint2x32(uvec2({}u, {}u))\n",
       macros.shared_bytes, static_cast<std::uint32_t>(macros.loop_alarm), macros.loop_alarm >> 32U);
   const char* const text = glsl.c_str();
@@ -39,7 +40,7 @@ std::vector<std::uint32_t> compile_spirv(const std::string& glsl, const Macros& 
   shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
   shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
   if (!shader.parse(GetDefaultResources(), vulkan_glsl_version, false, rules)) {
-    internal_error(fmt::format("a shader does not compile: {}\n{}", shader.getInfoLog(), glsl));
+    internal_error(formatted("a shader does not compile: {}\n{}", shader.getInfoLog(), glsl));
   }
   glslang::TProgram program;
   program.addShader(&shader);
@@ -49,7 +50,7 @@ std::vector<std::uint32_t> compile_spirv(const std::string& glsl, const Macros& 
 
   const char* const folder = std::getenv("RESTRIDE_VULKAN_DUMP");  // NOLINT(*-mt-unsafe)
   if (folder != nullptr && *folder != '\0') {
-    const std::string stem = fmt::format("{}/{:016x}", folder, std::hash<std::string>{}(glsl));
+    const std::string stem = formatted("{}/{:016x}", folder, std::hash<std::string>{}(glsl));
     write_file(stem + ".comp", std::as_bytes(std::span(glsl)));
     write_file(stem + ".spv", std::as_bytes(std::span(words)));
   }

@@ -27,27 +27,28 @@ Staging::Staging(Queue& queue)
 
 void Staging::upload(Pool::Place to, std::span<const std::byte> from) {
   const std::scoped_lock lock(mutex_);
-  Ticket previous = 0;
+  queue_->wait(last_);
   for (std::size_t first = 0; first < from.size(); first += piece_bytes) {
     const auto [staged, bytes] = Piece(first, from.size());
     std::memcpy(pieces_.on_host() + staged, &from[first], bytes);
     const Ticket sent =
         queue_->copy(to.buffer, pieces_.buffer(), {staged, to.offset_bytes + first, bytes});
-    queue_->wait(std::exchange(previous, sent));
+    queue_->wait(std::exchange(last_, sent));
   }
-  queue_->wait(previous);
+  queue_->wait(last_);
 }
 
 void Staging::download(std::span<std::byte> to, Pool::Place from) {
   const std::scoped_lock lock(mutex_);
-  const auto ask_for = [&](std::size_t first) -> Ticket {
-    if (first >= to.size()) return 0;
+  const auto ask_for = [&](std::size_t first) {
     const auto [staged, bytes] = Piece(first, to.size());
-    return queue_->copy(pieces_.buffer(), from.buffer, {from.offset_bytes + first, staged, bytes});
+    last_ = queue_->copy(pieces_.buffer(), from.buffer, {from.offset_bytes + first, staged, bytes});
   };
-  Ticket next = ask_for(0);
+  ask_for(0);
   for (std::size_t first = 0; first < to.size(); first += piece_bytes) {
-    queue_->wait(std::exchange(next, ask_for(first + piece_bytes)));
+    const Ticket wanted = last_;
+    if (first + piece_bytes < to.size()) ask_for(first + piece_bytes);
+    queue_->wait(wanted);
     const auto [staged, bytes] = Piece(first, to.size());
     std::memcpy(&to[first], pieces_.on_host() + staged, bytes);
   }

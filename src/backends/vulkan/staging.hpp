@@ -5,7 +5,7 @@
 
 namespace restride::vulkan {
 
-/// Many threads may use it at once. A copy is done when it returns.
+/// Many threads may use it at once. A copy has at least one byte, and is done when it returns.
 class Staging {
  public:
   explicit Staging(Queue& queue);
@@ -18,6 +18,8 @@ class Staging {
   std::mutex mutex_;
   /// Two pieces: the host works on one while the device works on the other.
   Allocation pieces_;
+  /// The latest copy, which may still run if a wait has thrown.
+  Ticket last_ = 0;
 };
 
 }  // namespace restride::vulkan

@@ -1,7 +1,5 @@
 #include "backends/vulkan/vulkan_backend.hpp"
 
-#include <unistd.h>
-
 #include <bit>
 
 #include "backends/vulkan/glsl.hpp"
@@ -29,8 +27,8 @@ class FinishAtExit {
  private:
   FinishAtExit() = default;
   ~FinishAtExit() {
+    if (is_driver_gone()) return;
     note_exit();
-    if (getpid() != process_) return;  // A forked child has none of the driver's threads.
     for (Queue* const queue : queues_) {
       try {
         queue->finish();
@@ -39,7 +37,6 @@ class FinishAtExit {
     }
   }
 
-  pid_t process_ = getpid();
   std::mutex mutex_;
   std::vector<Queue*> queues_;
 };
@@ -107,7 +104,10 @@ class Gpu final : public Backend {
 
 }  // namespace
 
-int device_count() { return static_cast<int>(physical_devices().size()); }
+int device_count() {
+  api();  // A forked child has no devices.
+  return static_cast<int>(physical_devices().size());
+}
 
 std::unique_ptr<Backend> open_device(int index) { return std::make_unique<Gpu>(index); }
 

@@ -76,6 +76,10 @@ Value ramp(lang::Builder& k, DType dtype, int count) {
   return concat(lanes);
 }
 
+Value as_signed(const Value& value) {
+  return bitcast(value, size_of(value.dtype()) == 4 ? DType::int32 : DType::int64);
+}
+
 Value element_address(const Value& base, const Value& offset, DType dtype) {
   const Value wide =
       offset.dtype() == DType::uint32 ? cast(bitcast(offset, DType::int32), DType::int64) : offset;

@@ -50,6 +50,9 @@ class Digits {
 /// The lanes 0, 1, ... count - 1.
 lang::Value ramp(lang::Builder& k, DType dtype, int count);
 
+/// A uint32 or uint64 that has wrapped if it is negative, as that number.
+lang::Value as_signed(const lang::Value& value);
+
 /// The address of an element. `offset` is unsigned, and has wrapped if it is negative.
 lang::Value element_address(const lang::Value& base, const lang::Value& offset, DType dtype);
 

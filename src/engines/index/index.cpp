@@ -8,7 +8,6 @@
 #include "engines/index/normal_form.hpp"
 #include "engines/map/call_key.hpp"
 #include "engines/map/snapshot.hpp"
-#include "runtime/plan_cache.hpp"
 
 namespace restride::index {
 namespace {
@@ -24,7 +23,7 @@ struct Plan {
   ByteRange dst_reach;
 };
 
-Plan make_plan(const Scatter& call, Task task) {
+[[gnu::noinline]] Plan make_plan(const Scatter& call, Task task) {
   if (task == Task::scatter) require_distinct_elements(call.op, call.dst);
   if (call.arg != nullptr) require_distinct_elements(call.op, *call.arg);
   const std::optional<NormalForm> form = normalize(call);
@@ -40,9 +39,9 @@ Plan make_plan(const Scatter& call, Task task) {
           reach(call.dst)};
 }
 
-/// Keeps the large key off the stack while the plan runs.
 [[gnu::noinline]] const Plan& plan_for(const Scatter& call, Task task) {
-  map::CallKey key(SourceCall(call).call());
+  auto& [key, plans] = thread_owned<map::Planning<Plan>>();
+  key.assign(SourceCall(call).call());
   for (const View* view : std::array<const View*, 3>{&call.dst, &call.index, call.arg}) {
     if (view == nullptr) continue;
     require_same_device(call.op, call.dst.device(), view->device());
@@ -53,7 +52,13 @@ Plan make_plan(const Scatter& call, Task task) {
       static_cast<std::uint8_t>(task), static_cast<std::uint8_t>(call.axis), reduce.has_value(),
       static_cast<std::uint8_t>(reduce.value_or(Reduce::sum)), static_cast<std::uint8_t>(bounds),
       include_self, unique, deterministic}));
-  return thread_owned<PlanCache<Plan>>().find(key.words(), [&] { return make_plan(call, task); });
+  return plans.find(key.words(), [&] { return make_plan(call, task); });
+}
+
+void run(const Fill& fill, Stream stream) {
+  const map::Node node{map::NodeOp::scalar, fill.cells.dtype(), {}};
+  map::run({.op = "scatter", .out = fill.cells, .function = {&node, 1}, .scalars = {&fill.bits, 1}},
+           stream);
 }
 
 bool run(const Plan& plan, const Scatter& call, Stream stream) {
@@ -64,52 +69,60 @@ bool run(const Plan& plan, const Scatter& call, Stream stream) {
       {{call.dst.data(), origins, call.scalars, alarm ? alarm->word() : nullptr},
        call.index.data(),
        call.arg != nullptr ? call.arg->data() : nullptr,
-       alarm ? &*alarm : nullptr},
+       alarm ? &*alarm : nullptr,
+       call.fill},
       stream);
+}
+
+/// Runs the call on its source's values, computed first.
+[[gnu::noinline]] bool scatter_staged(Scatter call, const SourceCall& source, Stream stream) {
+  const map::Staged values(source.call(), stream);
+  const map::Node node{map::NodeOp::input, call.dst.dtype(), {}};
+  const map::Input staged = map::reading(values.view());
+  call.function = {&node, 1};
+  call.inputs = {&staged, 1};
+  call.scalars = {};
+  call.bands = {};
+  call.lookups = {};
+  return scatter(call, stream);
 }
 
 /// Runs the call with one input, or with the index, replaced by a copy of it.
 [[gnu::noinline]] bool scatter_from_snapshot(const Scatter& call, std::optional<int> input,
                                              Stream stream) {
-  if (const SourceCall source(call); input && map::Staged::pays(source.call(), *input)) {
-    const map::Staged values(source.call(), stream);
-    const map::Node node{map::NodeOp::input, call.dst.dtype(), {}};
-    const map::Input staged = map::reading(values.view());
-    return scatter({call.op,
-                    call.dst,
-                    call.axis,
-                    call.shape,
-                    call.index,
-                    call.rules,
-                    call.arg,
-                    {&node, 1},
-                    {&staged, 1}},
-                   stream);
-  }
-  const map::Snapshot snapshot(call.op, input ? call.inputs[*input] : map::reading(call.index),
-                               stream);
-  SmallVector<map::Input, map::max_inputs> inputs(call.inputs);
-  if (input) inputs[*input] = snapshot.input();
-  return scatter(
-      {call.op, call.dst, call.axis, call.shape, input ? call.index : *snapshot.input().view,
-       call.rules, call.arg, call.function, inputs, call.scalars, call.bands, call.lookups},
-      stream);
+  // Both are on the heap, since this recurs for each input that overlaps.
+  const auto source = std::make_unique<SourceCall>(call);
+  if (input && map::Staged::pays(source->call(), *input))
+    return scatter_staged(call, *source, stream);
+  const auto snapshot = std::make_unique<map::Snapshot>(
+      call.op, input ? call.inputs[*input] : map::reading(call.index), stream);
+  std::vector<map::Input> inputs(call.inputs.begin(), call.inputs.end());
+  if (input) inputs[*input] = snapshot->input();
+  return scatter({call.op, call.dst, call.axis, call.shape,
+                  input ? call.index : *snapshot->input().view, call.rules, call.arg, call.function,
+                  inputs, call.scalars, call.bands, call.lookups, call.fill},
+                 stream);
 }
 
 }  // namespace
 
+void Bindings::begin_writing(Stream stream) const {
+  if (fill != nullptr) index::run(*fill, stream);
+}
+
 bool scatter(const Scatter& call, Stream stream) {
   require_stream_on(call.op, call.dst.device(), stream);
   const Plan& plan = plan_for(call, Task::scatter);
-  if (!plan.prepared) return true;
+  if (!plan.prepared) {
+    if (call.fill != nullptr) run(*call.fill, stream);
+    return true;
+  }
   std::optional<int> input = plan.places.endangered(call.inputs, call.dst, plan.dst_reach);
   bool index_endangered = may_overlap(call.index, call.dst);
-  if (call.arg != nullptr) {
-    if (may_overlap(*call.arg, call.dst)) {
-      refuse(ErrorKind::value, call.op, "arg must not share memory with the destination");
-    }
-    if (!input) input = plan.places.endangered(call.inputs, *call.arg, reach(*call.arg));
-    index_endangered = index_endangered || may_overlap(call.index, *call.arg);
+  if (call.fill != nullptr) {
+    const View& cells = call.fill->cells;
+    if (!input) input = plan.places.endangered(call.inputs, cells, reach(cells));
+    index_endangered = index_endangered || may_overlap(call.index, cells);
   }
   if (input || index_endangered) return scatter_from_snapshot(call, input, stream);
   return run(plan, call, stream);

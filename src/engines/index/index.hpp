@@ -17,6 +17,12 @@ struct Rules {
   bool deterministic = false;
 };
 
+/// Cells that all get one value before a scatter writes, and only if it is not refused.
+struct Fill {
+  const MutableView& cells;
+  ElementBits bits;
+};
+
 /// For each position c of `shape`, combines the source's value at c into the cell of `dst` that has
 /// index[c] on `axis` and c's coordinates elsewhere.
 struct Scatter {
@@ -28,8 +34,8 @@ struct Scatter {
   /// Of an integer dtype; broadcasts to `shape`.
   const View& index;
   Rules rules;
-  /// For min and max: int64, shaped like `dst`, and -1 throughout. A cell whose value comes from
-  /// the source gets the first position along `axis` that gave it.
+  /// For min and max: int64, shaped like `dst` and apart from it, and filled with -1. A cell whose
+  /// value comes from the source gets the first position along `axis` that gave it.
   const MutableView* arg = nullptr;
 
   /// The source, as in map::Call. Its result has dst's dtype. No lookup has Bounds::raise.
@@ -38,10 +44,13 @@ struct Scatter {
   std::span<const ElementBits> scalars{};
   std::span<const map::Band> bands{};
   std::span<const map::Lookup> lookups{};
+
+  /// Its cells include all of `dst`, or all of `arg`.
+  const Fill* fill = nullptr;
 };
 
 /// Gives the result of reading the source and the index before writing. Refuses mixed devices, and
-/// outputs that overlap themselves or each other. With Bounds::raise it waits for the stream, and
+/// outputs that overlap themselves. With Bounds::raise it waits for the stream, and
 /// gives false, with nothing written, if an index is out of range.
 [[nodiscard]] bool scatter(const Scatter& call, Stream stream);
 

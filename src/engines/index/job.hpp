@@ -42,6 +42,11 @@ struct Bindings {
   std::byte* arg;
   /// Set with Bounds::raise.
   const Alarm* alarm;
+  const Fill* fill = nullptr;
+
+  /// Every plan calls this once: after all that can refuse the call, its allocations too, and
+  /// before it reads or writes the destination or `arg`.
+  void begin_writing(Stream stream) const;
 };
 
 /// A plan with its compiled code. Many threads may run it at once.

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
+
+#include "core/axes.hpp"
 
 namespace restride::index {
 namespace {
@@ -11,7 +12,9 @@ namespace {
 Dims position_strides(const Scatter& call) {
   SmallVector<int, max_rank> order;
   for (int axis = call.shape.size() - 1; axis >= 0; --axis) {
-    const auto stride = [&](int of) { return std::abs(call.dst.strides()[of]); };
+    const auto stride = [&](int of) {
+      return std::abs(std::max(call.dst.strides()[of], -INT64_MAX));
+    };
     const auto* const after = std::ranges::upper_bound(order, stride(axis), {}, stride);
     order.insert(static_cast<int>(after - order.begin()), axis);
   }
@@ -65,7 +68,7 @@ std::optional<NormalForm> normalize(const Scatter& call) {
   }
   const auto table = [&](map::Walk walk, const View& view) {
     walk.strides[axis] = 0;
-    return Table{walk, view.strides()[call.axis]};
+    return Table{walk, step_of(view, call.axis)};
   };
   Job job{.source = positions,
           .axis = axis,

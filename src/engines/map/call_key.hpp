@@ -7,13 +7,16 @@
 #include "core/layout.hpp"
 #include "engines/map/hints.hpp"
 #include "engines/map/normal_form.hpp"
+#include "runtime/plan_cache.hpp"
 
 namespace restride::map {
 
-/// Everything that a call's plan depends on. Making one refuses mixed devices.
+/// Everything that a call's plan depends on. It is too large for the stack, so each thread keeps
+/// one.
 class CallKey {
  public:
-  explicit CallKey(const Call& call) {  // NOLINT(*-member-init): only the used words are read.
+  /// Refuses mixed devices.
+  void assign(const Call& call) {
     ensure(call.function.size() <= max_nodes && call.inputs.size() <= max_inputs &&
                call.bands.size() <= max_bands && call.lookups.size() <= max_lookups,
            "a call is past the engine's limits");
@@ -48,9 +51,6 @@ class CallKey {
     }
     end_ = next;
   }
-  CallKey(const CallKey&) = delete;
-  CallKey& operator=(const CallKey&) = delete;
-  ~CallKey() = default;
 
   /// There is room for three more views and a few words.
   void append(const View& view) { end_ = add(end_, view, 0); }
@@ -75,6 +75,13 @@ class CallKey {
              max_nodes + (3 * max_lookups) + ((5 + max_inputs + max_bands) * view_words)>
       words_;
   std::uint64_t* end_;
+};
+
+/// What a thread keeps for one engine.
+template <class Plan>
+struct Planning {
+  CallKey key;
+  PlanCache<Plan> plans;
 };
 
 }  // namespace restride::map

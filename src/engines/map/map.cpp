@@ -6,9 +6,9 @@
 #include "engines/map/cpu_lookup/prepare.hpp"
 #include "engines/map/gpu/prepare.hpp"
 #include "engines/map/input_places.hpp"
+#include "engines/map/plan_ahead.hpp"
 #include "engines/map/snapshot.hpp"
 #include "runtime/alarm.hpp"
-#include "runtime/plan_cache.hpp"
 
 namespace restride::map {
 namespace {
@@ -23,7 +23,7 @@ struct Plan {
   bool raises = false;
 };
 
-Plan make_plan(const Call& call) {
+[[gnu::noinline]] Plan make_plan(const Call& call) {
   require_distinct_elements(call.op, call.out);
   const std::optional<NormalForm> form = normalize(call);
   if (!form) return {};
@@ -38,26 +38,29 @@ Plan make_plan(const Call& call) {
           reach(call.out), InputPlaces(call, *form), job.raises()};
 }
 
-/// Keeps the large key off the stack while the plan runs.
-[[gnu::noinline]] const Plan& plan_for(const Call& call) {
-  return thread_owned<PlanCache<Plan>>().find(CallKey(call).words(),
-                                              [&] { return make_plan(call); });
+const Plan& plan_for(const Call& call) {
+  auto& [key, plans] = thread_owned<Planning<Plan>>();
+  key.assign(call);
+  return plans.find(key.words(), [&] { return make_plan(call); });
 }
 
 [[gnu::noinline]] bool run_from_snapshot(Call call, int position, Stream stream) {
   if (Staged::pays(call, position)) {
-    const Staged result(call, stream);
-    result.copy_to(call.op, call.out, stream);
-    return result.in_range();
+    const auto result = std::make_unique<Staged>(call, stream);
+    result->copy_to(call.op, call.out, stream);
+    return result->in_range();
   }
-  const Snapshot snapshot(call.op, call.inputs[position], stream);
+  // On the heap, since this recurs for each input that overlaps.
+  const auto snapshot = std::make_unique<Snapshot>(call.op, call.inputs[position], stream);
   SmallVector<Input, max_inputs> inputs(call.inputs);
-  inputs[position] = snapshot.input();
+  inputs[position] = snapshot->input();
   call.inputs = inputs;
   return run(call, stream);
 }
 
 }  // namespace
+
+void plan_ahead(const Call& call) { plan_for(call); }
 
 bool run(const Call& call, Stream stream) {
   require_stream_on(call.op, call.out.device(), stream);

@@ -1,5 +1,6 @@
 #include "engines/map/snapshot.hpp"
 
+#include "core/axes.hpp"
 #include "core/layout.hpp"
 
 namespace restride::map {
@@ -17,16 +18,12 @@ Snapshot::Snapshot(std::string_view op, const Input& input, Stream stream) {
   const View& view = *input.view;
   const View& memory = input.backing != nullptr ? *input.backing : view;
   const Device device = view.device();
-  Dims distinct = view.shape();
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (view.strides()[axis] == 0) distinct[axis] = 1;
-  }
-  const View elements(view.data(), view.dtype(), distinct, view.strides(), device);
+  const View elements = without_repeats(view);
   const ByteRange span = reach(memory);
   const std::int64_t span_bytes = span.end - span.begin;
   if (input.backing == nullptr && elements.size() < span_bytes / size_of(view.dtype())) {
     buffer_ = Buffer(elements.size() * size_of(view.dtype()), device, stream);
-    const MutableView packed(buffer_.data(), view.dtype(), distinct, device);
+    const MutableView packed(buffer_.data(), view.dtype(), elements.shape(), device);
     copy(op, packed, elements, stream);
     view_.emplace(packed);
     return;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/axes.hpp"
+#include "core/sum_search.hpp"
 #include "support/refusal.hpp"
 #include "support/scene.hpp"
 
@@ -105,6 +106,28 @@ TEST(Overlap, EndsOnAHardKnapsack) {
   const View sums = floats(Dims::filled(60, 2), strides);
   EXPECT_TRUE(
       may_overlap(sums, floats({}, {}, strides[7] + strides[31] + strides[32] + strides[50])));
+}
+
+TEST(Overlap, TakesABoundedNumberOfStepsOnAnyStrides) {
+  Scene scene(test_seed(), {}, 0);
+  int exhausted = 0;
+  for (int i = 0; i < case_count(2000); ++i) {
+    // Strides that are alike, with no common divisor, are the hard ones.
+    const std::int64_t base = std::int64_t{1} << scene.between(0, 36);
+    const std::int64_t most_steps = std::int64_t{1} << scene.between(0, 16);
+    overlap::Terms terms;
+    std::int64_t sum = 0;
+    for (std::int64_t count = scene.between(1, 2 * max_rank); count > 0; --count) {
+      terms.push_back({scene.between(base, 2 * base), scene.between(1, most_steps)});
+      sum += terms.back().stride * scene.between(0, terms.back().steps);
+    }
+    const std::int64_t miss = scene.between(0, 1);
+    overlap::SumSearch search(terms);
+    ASSERT_TRUE(search.may_reach(sum + miss, sum + miss) || miss != 0) << "case " << i;
+    ASSERT_LE(search.visits(), overlap::SumSearch::max_visits) << "case " << i;
+    exhausted += search.visits() == overlap::SumSearch::max_visits ? 1 : 0;
+  }
+  EXPECT_GT(exhausted, 0);
 }
 
 TEST(Overlap, AgreesWithListingTheBytes) {

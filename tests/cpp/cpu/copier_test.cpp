@@ -1,6 +1,5 @@
 #include "backends/cpu/movers/copier.hpp"
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <random>
 
 #include "backends/cpu/simd.hpp"
+#include "core/text.hpp"
 #include "cpu/fenced.hpp"
 
 namespace restride::cpu {
@@ -18,9 +18,9 @@ namespace {
 constexpr std::array widths{1, 2, 4, 8, 16};
 
 std::string describe(const Box& box) {
-  std::string text = fmt::format("{}-byte elements", box.width);
+  std::string text = formatted("{}-byte elements", box.width);
   for (const CopyAxis& axis : box.axes) {
-    text += fmt::format(", {} by ({}, {})", axis.extent, axis.step.dst, axis.step.src);
+    text += formatted(", {} by ({}, {})", axis.extent, axis.step.dst, axis.step.src);
   }
   return text;
 }
@@ -110,6 +110,19 @@ TEST_P(OnTarget, FillsOfEveryLengthAndAlignment) {
         ASSERT_TRUE(copies(box_of(width, {{length, {1, 0}}, {2, {length + 1, 1}}}), at));
       }
     }
+  }
+}
+
+TEST_P(OnTarget, LongFillsKeepAPatternOfUnequalBytes) {
+  constexpr std::int64_t length = 20001;
+  const Copier copier(box_of(4, {{length, {1, 0}}}));
+  for (const std::uint32_t value : {0x07070707U, 0x08070707U, 0x07070708U}) {
+    std::vector<std::uint32_t> cells(length + 2);
+    Lookahead idle;
+    copier(reinterpret_cast<std::byte*>(&cells[1]), reinterpret_cast<const std::byte*>(&value),
+           idle);
+    EXPECT_EQ(std::ranges::count(cells, value), length);
+    EXPECT_EQ(cells.front() | cells.back(), 0);
   }
 }
 

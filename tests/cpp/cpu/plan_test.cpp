@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "engines/map/cpu/axis_order.hpp"
 #include "gpu/jobs.hpp"
 
 namespace restride::map::host {
@@ -39,6 +40,35 @@ TEST(CpuPlan, ASmallCallIsOneTileWithNoBuffer) {
 TEST(CpuPlan, ALargeTransposeFollowsItsInputAndStreams) {
   EXPECT_THAT(text_of(permuted({4096, 4096}, {1, 0}, DType::float32)),
               HasSubstr("order (1, 0): move(in0 direct) -> staged, streamed"));
+}
+
+TEST(CpuPlan, ALargeTileIsTurnedInSlabsThatFitL1) {
+  const Plan plan = plan_of(permuted({4000, 4100}, {1, 0}, DType::float32));
+  EXPECT_EQ(plan.slab, Dims({plan.tile[0], 16}));
+  const Plan cached = plan_of(permuted({500, 500}, {1, 0}, DType::float32));
+  EXPECT_EQ(cached.slab, cached.tile);
+}
+
+TEST(CpuPlan, ANarrowOutputIsTurnedInsteadOfWideInputs) {
+  const auto text_for = [](DType from, DType to) {
+    return text_of(in_cheapest_order(permuted({8, 3000, 128}, {0, 2, 1}, from, to)));
+  };
+  EXPECT_THAT(text_for(DType::float64, DType::uint8), HasSubstr("(in0 direct) -> staged"));
+  EXPECT_THAT(text_for(DType::uint8, DType::float64), HasSubstr("(in0 staged)"));
+}
+
+TEST(CpuPlan, OverlappingWindowsAreNotOneRowWhereATileCutsThem) {
+  const Operand windows{.width = 4, .steps = {4, 512}, .order = {0, 1}};
+  EXPECT_EQ(dense_axes(windows, {128, 8}, {128, 100}), 2);
+  EXPECT_EQ(dense_axes(windows, {128, 8}, {300, 100}), 1);
+}
+
+TEST(CpuPlan, TilesThatNeedNoBufferOutgrowL1) {
+  const auto tile_of = [](const Dims& shape, const Dims& other) {
+    return elements_in(
+        plan_of(binary(NodeOp::less, shape, shape, DType::float32, other, DType::float32)).tile);
+  };
+  EXPECT_GE(tile_of({1 << 20}, {1 << 20}), 2 * tile_of({1 << 18, 4}, {1 << 18, 1}));
 }
 
 TEST(CpuPlan, LongRunsStreamWithNoBuffer) {

@@ -84,6 +84,9 @@ TEST_F(Threads, AForkedChildFinishes) {
 }
 
 TEST_F(Threads, AChildThatLoadsUsAfterTheForkFinishes) {
+#ifdef RESTRIDE_EMULATED
+  GTEST_SKIP() << "QEMU makes up /proc/self/stat, where a process learns that it was forked";
+#endif
   ASSERT_THAT(visits(100, 1), ::testing::Each(1));
   const auto load_and_count = [] {
     void* const plugin = dlopen(PLUGIN_PATH, RTLD_NOW | RTLD_LOCAL);

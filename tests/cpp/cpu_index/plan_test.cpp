@@ -18,8 +18,9 @@ TEST(CpuScatterPlan, SmallCallsStayInPlaceOnOneThread) {
 }
 
 TEST(CpuScatterPlan, CrowdedTablesArePrivate) {
-  EXPECT_EQ(plan_of({8 * million, million}), "tables by elements, threaded, up to 8 parts");
-  EXPECT_EQ(plan_of({million, 4096, 3}), "tables by rows, threaded, up to 256 parts");
+  EXPECT_EQ(plan_of({8 * million, million}),
+            "tables by elements, threaded, binned from 15 threads, up to 5 parts");
+  EXPECT_EQ(plan_of({million, 4096, 3}), "tables by rows, threaded, up to 112 parts");
 }
 
 TEST(CpuScatterPlan, TinyTablesHaveLanes) {
@@ -28,10 +29,12 @@ TEST(CpuScatterPlan, TinyTablesHaveLanes) {
 }
 
 TEST(CpuScatterPlan, ThreadsShareATableThatIsTooLargeToCopy) {
-  EXPECT_EQ(plan_of({million, 64 * million}), "in place by elements, threaded, shared");
+  EXPECT_EQ(plan_of({million, 64 * million}),
+            "in place by elements, threaded, binned from 2 threads");
+  EXPECT_EQ(Workload({million, million}).plan().bin_threads, 3);
 }
 
-TEST(CpuScatterPlan, UniqueIndicesNeedNoOwners) {
+TEST(CpuScatterPlan, UniqueIndicesNeedNoBins) {
   EXPECT_EQ(plan_of({million, million, 64, DType::float32, {.unique = true}}),
             "in place by rows, threaded");
 }

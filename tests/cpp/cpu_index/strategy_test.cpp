@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "cpu_index/workload.hpp"
@@ -28,12 +30,17 @@ const std::array cases{
     Case{"private_tables", Strategy::tables, {200000, 3000}},
     Case{"private_rows", Strategy::tables, {50000, 500, 3}},
     Case{"batched_tables", Strategy::tables, {.length = 50000, .extent = 2000, .batch = 3}},
-    Case{"shared_table", Strategy::tables, {100000, 200000, 1, DType::bfloat16}},
-    Case{"shared_elements", Strategy::in_place, {100000, 500000}},
-    Case{"shared_rows", Strategy::in_place, {50000, 100000, 3}},
+    Case{"binned_table", Strategy::tables, {100000, 200000, 1, DType::bfloat16}},
+    Case{"few_tables_or_bins", Strategy::tables, {600000, 290000}},
+    Case{"binned_elements", Strategy::in_place, {100000, 500000}},
+    Case{"binned_rows", Strategy::in_place, {50000, 100000, 3}},
     Case{"grouped", Strategy::grouped, {12000, 9000, 50}},
     Case{"grouped_narrow", Strategy::grouped, {12000, 9000, 50, DType::bfloat16}},
     Case{"grouped_panels", Strategy::grouped, {100, 60, 7000, DType::float16}},
+    Case{"binned_batches", Strategy::in_place, {.length = 60000, .extent = 400000, .batch = 2}},
+    Case{"binned_hashes", Strategy::hashed, {50000, 900000, 1, DType::bfloat16}},
+    Case{"binned_hashed_rows", Strategy::hashed, {30000, 200000, 3, DType::bfloat16}},
+    Case{"lines_abreast", Strategy::in_place, {.length = 75, .extent = 6, .batch = 1001}},
     Case{"hashed",
          Strategy::hashed,
          {.length = 9000, .extent = 50000, .dtype = DType::bfloat16, .batch = 5}},
@@ -86,7 +93,7 @@ class CpuStrategies : public ::testing::TestWithParam<Case> {
   }
 
  private:
-  std::mt19937_64 random_{1};  // NOLINT(cert-msc*): a failure must repeat.
+  std::mt19937_64 random_{1};
   std::vector<std::int64_t> indices_;
 };
 
@@ -119,6 +126,47 @@ TEST_P(CpuStrategies, DeterministicSumsDoNotDependOnThreads) {
   for (const int threads : {2, 3, 16, 33}) {
     EXPECT_TRUE(sums(source, threads, {.deterministic = true}) == expected) << threads;
   }
+}
+
+TEST_P(CpuStrategies, ABadIndexAtTheEndLeavesTheTableAsItWas) {
+  indices().back() = workload().extent;
+  const Array table(workload().table_shape(), workload().dtype);
+  fill_(table, 0);
+  set_num_threads(16);
+  EXPECT_THROW(index_reduce_(table, 1, View(indices().data(), DType::int64, {workload().length}), 1,
+                             Reduce::sum),
+               Error);
+  EXPECT_EQ(std::ranges::count(values_of(table), 0.0F), table.view().size());
+}
+
+/// With the hint, each block is a chunk of its own, so these updates take several rounds.
+TEST(CpuScatter, TheLastOfEqualIndicesWinsAcrossRoundsOfBins) {
+  constexpr std::int64_t extent = 3'000'000;
+  std::mt19937 random{1};
+  std::vector<std::int32_t> indices(extent / 2 * 3);
+  std::vector<std::int32_t> values(indices.size());
+  std::iota(values.begin(), values.end(), 1);
+  std::vector<std::int32_t> expected(extent);
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    indices[i] = static_cast<std::int32_t>(random() % extent);
+    expected[indices[i]] = values[i];
+  }
+  const map::ScopedHints hints({.assume_large = true});
+  std::vector<std::int32_t> table(extent);
+  const auto assign = [&] {
+    const Dims shape{std::ssize(indices)};
+    index_copy_(MutableView(table.data(), DType::int32, {extent}), 0,
+                View(indices.data(), DType::int32, shape),
+                View(values.data(), DType::int32, shape));
+  };
+  set_num_threads(4);
+  const std::int32_t last = std::exchange(indices.back(), -1);
+  EXPECT_THROW(assign(), Error);
+  EXPECT_EQ(std::ranges::count(table, 0), extent);
+  indices.back() = last;
+  assign();
+  EXPECT_TRUE(table == expected);
+  set_num_threads(0);
 }
 
 TEST(CpuScatter, TouchesOnlyTheRowsThatAreHit) {

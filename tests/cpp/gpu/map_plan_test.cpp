@@ -51,7 +51,7 @@ TEST(MapPlan, RaggedRunsMeetAtWholeSectors) {
 }
 
 TEST(MapPlan, MisalignedBytesAreRealignedInSharedMemory) {
-  EXPECT_GE(plan_of<TilePlan>(strided({4096, 4093}, {4096, 1}, 1, DType::uint8)).lanes, 4);
+  EXPECT_GE(plan_of<TilePlan>(strided({16384, 16381}, {16384, 1}, 1, DType::uint8)).lanes, 4);
 }
 
 TEST(MapPlan, ChannelsAreNotReadOncePerPlane) {
@@ -66,6 +66,28 @@ TEST(MapPlan, ABroadcastRowIsReadOnceForSeveral) {
   EXPECT_EQ(plan.lanes, 16);
   EXPECT_EQ(plan.repeat_axis, 1);
   EXPECT_GT(plan.items, 1);
+}
+
+TEST(MapPlan, AnOddBroadcastRowIsReadOnceForSeveralToo) {
+  const map::ChunkPlan plan =
+      plan_of<DirectPlan>(
+          binary(map::NodeOp::less, {8191, 8191}, {8191, 8191}, DType::int16, {8191}, DType::int16))
+          .chunks;
+  EXPECT_GT(plan.items, 1);
+  EXPECT_GT(plan.period, 0);
+  EXPECT_EQ(plan.period * plan.lanes % 8191, 0);
+}
+
+TEST(MapPlan, TilesWithLongRunsIgnoreARaggedEnd) {
+  const auto plan = plan_of<TilePlan>(permuted({3, 20000001}, {1, 0}, DType::uint8));
+  EXPECT_EQ(plan.realign, 1);
+  EXPECT_GE(plan.lanes, 4);
+}
+
+TEST(MapPlan, NeighboursInMemoryRunTogether) {
+  // The input's rows go on along the middle axis, which is short. The first axis has many tiles.
+  const auto plan = plan_of<TilePlan>(permuted({278816, 5, 123}, {2, 1, 0}, DType::float16));
+  EXPECT_TRUE(plan.extents[2] == 123 || plan.tile_order[0] != 0) << to_string(plan);
 }
 
 TEST(MapPlan, OddTrianglesKeepTheirVectors) {
@@ -94,7 +116,7 @@ TEST(MapPlan, LaunchesKeepToTheWeakestLimits) {
 }
 
 TEST(MapPlan, NewShapesSoonNeedNoNewKernel) {
-  std::mt19937 random(1);  // NOLINT(cert-msc*): seeded on purpose.
+  std::mt19937 random(1);
   std::set<std::string> kernels;
   std::size_t at_half = 0;
   for (int call = 0; call < 2000; ++call) {

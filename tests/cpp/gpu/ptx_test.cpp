@@ -1,13 +1,14 @@
 // The printed PTX assembles for each generation of card.
 #include "backends/cuda/ptx.hpp"
 
-#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <print>
 
 #include "core/profiles.hpp"
+#include "core/text.hpp"
 #include "engines/map/gpu/plan.hpp"
 #include "gpu/jobs.hpp"
 
@@ -25,11 +26,11 @@ class Ptx : public ::testing::TestWithParam<int> {
   [[nodiscard]] const Capabilities& caps() const { return caps_; }
 
   static void expect_assembles(const lang::Program& program) {
-    const std::string command = fmt::format(
-        "'{}' --warning-as-error -O1 -arch sm_{} -o /dev/null -", RESTRIDE_PTXAS, GetParam());
-    FILE* const ptxas = popen(command.c_str(), "w");  // NOLINT(cert-env33-c)
+    const std::string command = formatted("'{}' --warning-as-error -O1 -arch sm_{} -o /dev/null -",
+                                          RESTRIDE_PTXAS, GetParam());
+    FILE* const ptxas = popen(command.c_str(), "w");  // NOLINT(bugprone-command-processor)
     ASSERT_NE(ptxas, nullptr);
-    fmt::print(ptxas, "{}", cuda::print_ptx(program, GetParam()));
+    std::print(ptxas, "{}", cuda::print_ptx(program, GetParam()));
     EXPECT_EQ(pclose(ptxas), 0) << program.name;
   }
 
@@ -109,8 +110,16 @@ TEST_P(Ptx, AtomicsSubgroupsHintsAndFastMath) {
   }
   const Value real = k.load(global, DType::float32, 1, 0, lang::CacheHint::read_once);
   k.store(global, exp(real) + log(real) + tanh(real) + sqrt(real));
-  k.stage(k.subgroup_lane() * 16, global, k.subgroup_lane(), lang::CacheHint::reads_on);
+  k.stage(k.subgroup_lane() * 16, global, lang::CacheHint::reads_on);
+  k.prefetch(global);
   k.store(global, popcount(k.ballot(global > 7)) + leading_zeros(global));
+  expect_assembles(k.finish());
+}
+
+TEST_P(Ptx, AVectorAddOfKnownZeros) {
+  lang::Builder k("zeros", caps(), 32);
+  k.atomic_reduce(AtomicOp::add, k.argument(DType::uint64),
+                  k.constant(DType::float32, 0).spread(4));
   expect_assembles(k.finish());
 }
 

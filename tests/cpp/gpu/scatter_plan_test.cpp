@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "core/profiles.hpp"
+#include "engines/index/gpu/local_plan.hpp"
 #include "engines/index/gpu/plan.hpp"
 #include "gpu/jobs.hpp"
 
@@ -48,6 +49,22 @@ TEST(ScatterPlan, OnlyFloatSumsNeedSortingToBeDeterministic) {
   const index::Rules rules{.reduce = Reduce::sum, .bounds = Bounds::skip, .deterministic = true};
   EXPECT_EQ(route_of(rows(many, 1, 1000, DType::float32, rules)), Route::sorted);
   EXPECT_EQ(route_of(rows(many, 1, 1000, DType::int32, rules)), Route::atomic);
+}
+
+TEST(ScatterPlan, ManyShortLinesTakeOneKernelAndNoScratch) {
+  const index::Job job = rows(100, 1 << 16, 20, DType::bfloat16, {.reduce = Reduce::mean});
+  EXPECT_EQ(route_of(job), Route::local);
+  for (const Capabilities& caps : {profiles::h100(), profiles::weakest()}) {
+    const index::LocalPlan plan = plan_local(job, caps);
+    EXPECT_EQ(plan.box[1], 20);
+    EXPECT_LE(plan.shared_bytes, caps.max_shared_bytes);
+  }
+}
+
+TEST(ScatterPlan, GroupsShareTheCellsOfOneShortLine) {
+  const index::Job job = rows(5000, 1, 500000, DType::float32, {});
+  EXPECT_EQ(route_of(job), Route::local);
+  EXPECT_LT(plan_local(job, profiles::h100()).box[1], 10000);
 }
 
 TEST(ScatterPlan, Assignments) {

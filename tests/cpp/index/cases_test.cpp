@@ -154,6 +154,25 @@ TEST_P(IndexRefusals, ABadIndexLeavesEveryOutputAlone) {
   EXPECT_TRUE(arg.untouched());
 }
 
+TEST_P(IndexRefusals, ABadIndexIsFoundBeforeEndlessWork) {
+  constexpr std::int64_t endless = std::int64_t{1} << 50;
+  const Guarded dst = counting(int64, {2, 3});
+  const Guarded bad = vector(int8, {1, -1});
+  const Guarded repeated = bad.as_strided({endless}, {0}, 1);
+  const Guarded wide = bad.as_strided({2, endless}, {1, 0});
+  Array out;
+  using enum ErrorKind;
+  EXPECT_TRUE(
+      refuses(index, "index[0] is -1", [&] { index_reduce_(dst, 0, repeated, 1, Reduce::mean); }));
+  EXPECT_TRUE(
+      refuses(index, "index[1, 0] is -1", [&] { scatter_reduce_(dst, 1, wide, 1, Reduce::sum); }));
+  EXPECT_TRUE(refuses(index, "index[1, 0] is -1", [&] { scatter_(dst, 1, wide, 1); }));
+  EXPECT_TRUE(refuses(memory, "bytes", [&] { index_select(out, dst, 0, repeated); }));
+  EXPECT_TRUE(refuses(value, "x[0] is -1", [&] { bincount(out, repeated); }));
+  EXPECT_TRUE(refuses(value, "x[0] is -1", [&] { bincount(out, repeated, {.minlength = 300}); }));
+  EXPECT_TRUE(dst.untouched());
+}
+
 TEST_P(IndexRefusals, ShapesAndDTypes) {
   const Guarded dst = counting(float32, {2, 3});
   const Guarded rows = vector(int64, {0, 1});

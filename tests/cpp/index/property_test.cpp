@@ -1,7 +1,7 @@
 // The index operations on random layouts and distributions of indices, against naive loops.
-#include <fmt/core.h>
 
 #include "core/layout.hpp"
+#include "core/text.hpp"
 #include "index/naive_scatter.hpp"
 #include "restride/restride.hpp"
 #include "support/refusal.hpp"
@@ -41,7 +41,7 @@ Geometry draw_geometry(Scene& scene) {
   geometry.table[geometry.axis] = scene.one_of(
       {scene.between(1, 9), 1 + (count / 40), 1 + (count / 3), count + 1, (4 * count) + 3});
   geometry.bounds = scene.one_of({Bounds::raise, Bounds::skip, Bounds::wrap});
-  scene.note(fmt::format("axis {}, bounds {}", geometry.axis, int(geometry.bounds)));
+  scene.note(formatted("axis {}, bounds {}", geometry.axis, int(geometry.bounds)));
   return geometry;
 }
 
@@ -130,9 +130,9 @@ class ScatterCase {
     const Tensor values = draw_source(slices_ ? g.positions : lengthened(scene_, g.positions, -1));
     const Dims shape = slices_ ? g.table : lengthened(scene_, g.table, g.axis);
     const Guarded& dst = exact_ ? array(shape) : scene_.target(shape, dtype_);
-    scene_.note(fmt::format("slices {}, include_self {}, unique {}, deterministic {}, arg {}",
-                            slices_, options_.include_self, options_.unique, options_.deterministic,
-                            wants_arg_));
+    scene_.note(formatted("slices {}, include_self {}, unique {}, deterministic {}, arg {}",
+                          slices_, options_.include_self, options_.unique, options_.deterministic,
+                          wants_arg_));
     const Tensor cells = slices_ ? along(index.values(), g.positions, g.axis) : index.values();
     const naive::Scattered expected = naive::scatter(
         dst.values(), cells, values, {g.axis, reduce_, g.bounds, options_.include_self});
@@ -290,14 +290,14 @@ TEST_P(Scatters, OneBadIndexIsNamedAndNothingIsWritten) {
     const auto bad = scene.one_of<std::int64_t>({-1, g.extent(), 1LL << 32, INT64_MIN});
     values.elements[position] = {static_cast<std::uint64_t>(bad)};
     const std::string text =
-        fmt::format("index[{}] is {}, outside [0, {})", position, bad, g.extent());
+        formatted("index[{}] is {}, outside [0, {})", position, bad, g.extent());
 
     const DType dtype = scene.one_of({DType::float32, DType::bfloat16, DType::int32, DType::uint8});
     const Guarded& index = scene.holding(values);
     const Guarded& src = scene.target(g.positions, dtype);
     const Guarded& dst = scene.target(g.table, dtype);
     const std::int64_t kind = scene.between(0, 4);
-    scene.note(fmt::format("call {}", kind));
+    scene.note(formatted("call {}", kind));
     scene.expect_in_place(dst, dst.values(), [&] {
       EXPECT_TRUE(refuses(ErrorKind::index, text, [&] {
         Array fresh;

@@ -45,8 +45,8 @@ TEST_P(Conformance, AnAtomicByTheFirstThread) {
          {std::pair{AtomicOp::add, 17}, {AtomicOp::min, 5}, {AtomicOp::max, 12}}) {
       const Array cells = array({12, 1}, info.dtype);
       if (atomic_support(capabilities(device()), op, info.dtype) == Support::unsupported) {
-        EXPECT_TRUE(refuses(ErrorKind::dtype, "has no atomic",
-                            [&, op = op] { update.launch(over(1), cells, op); }));
+        EXPECT_TRUE(
+            refuses(ErrorKind::dtype, "has no atomic", [&] { update.launch(over(1), cells, op); }));
         continue;
       }
       update.launch(over(1), cells, op);
@@ -224,8 +224,7 @@ TEST_P(Conformance, ElementaryFunctionsAreWithinFourUnitsInTheLastPlace) {
     const double a = x[i / 4];
     const double exact = std::array{std::exp(a), std::log(a), std::tanh(a), std::sqrt(a)}[i % 4];
     const auto nearest = static_cast<float>(exact);
-    const double unit =
-        std::max(std::ldexp(1.0, std::ilogb(nearest == 0 ? 1e-45F : nearest) - 23), 0x1p-149);
+    const double unit = std::max(std::ldexp(0x1p-23, std::ilogb(nearest)), 0x1p-149);
     const bool is_right = std::isfinite(nearest)
                               ? std::abs(found[i] - exact) <= (i % 4 == 3 ? 0.5 : 4) * unit
                               : found[i] == nearest || (std::isnan(exact) && std::isnan(found[i]));

@@ -50,7 +50,7 @@ class Author {
   Value condition() {
     const Value a = any();
     const Value b = below(2) == 0 ? any() : operand_like(a);
-    return std::array{a < b, a <= b, a == b, a != b, a > b}[below(5)];
+    return std::array{a<b, a <= b, a == b, a != b, a> b}[below(5)];
   }
 
   Value expression() {

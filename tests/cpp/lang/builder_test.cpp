@@ -105,6 +105,13 @@ TEST_F(Folding, Prints) {
 )");
 }
 
+TEST(Verifier, RefusesImpossibleGroups) {
+  EXPECT_THROW(lang::verify({.group_threads = 0}), std::logic_error);
+  for (const int threads : {0, 3, 128}) {
+    EXPECT_THROW(lang::verify({.subgroup_threads = threads}), std::logic_error);
+  }
+}
+
 TEST(Verifier, QuotesTheBrokenRule) {
   // They follow a uint32 %0, a float16 %1 and a bool %2.
   const std::vector<std::pair<std::string, std::vector<Instruction>>> cases{
@@ -121,6 +128,7 @@ TEST(Verifier, QuotesTheBrokenRule) {
         {Op::bit_not, uint32, {4}}}},
       {"do not fit", {{Op::constant, uint8, {}, 256}}},
       {"past the last", {{Op::argument, uint32, {}, 0}}},
+      {"past the last", {{Op::argument, uint32, {}, UINT64_MAX - 3}}},
       {"no access has this size", {{Op::store, uint32, {0, 0, 0, 0}}}},
       {"words follow", {{Op::load, uint32, {0}, 2}}},
       {"no such atomic", {{Op::atomic, float16, {0, 1}, static_cast<int>(AtomicOp::min)}}},

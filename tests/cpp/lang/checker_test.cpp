@@ -34,8 +34,8 @@ class Checked : public ::testing::Test {
   void allows(const std::function<void()>& body) { EXPECT_NO_THROW(run(body)); }
 
   [[nodiscard]] Value garbage() const { return k->load(t * 4, uint32); }
-  void stage(int count) const {
-    k->when(t == 0, [&] { k->stage(t * 0, in + 16, k->constant(uint32, count)); });
+  void stage(int offset) const {
+    k->when(t == 0, [&] { k->stage(t * 0, in + offset); });
   }
 
   Device device = profiles::simulated_h100;
@@ -59,8 +59,9 @@ TEST_F(Checked, StrayAndMisalignedAccesses) {
   reports("stray atomic", [&] { k->atomic_reduce(AtomicOp::add, in, t); });
   reports("stray access to shared bytes [64, 68)", [&] { k->store((t * 4) + 36, t); });
   reports("misaligned access of 8 bytes", [&] { k->store(out, t.spread(2)); });
-  reports("stray read", [&] { stage(9); });
-  reports("cannot stage 0 bytes", [&] { stage(0); });
+  reports("stray read", [&] { stage(16); });
+  reports("stray access", [&] { k->store(k->constant(uint64, INT64_MAX - 3), t); });
+  reports("stray read", [&] { k->prefetch(in + 24); });
 }
 
 TEST_F(Checked, OnlyADeviceThatStagesByLoadingMayPassAnEnd) {
@@ -82,7 +83,7 @@ TEST_F(Checked, Races) {
   });
   reports("which thread 1 read", [&] { k->store(t * 4, neighbour()); });
   reports("which thread 0 staged", [&] {
-    stage(8);
+    stage(0);
     k->when(t == 0, [&] { k->store(out, garbage()); });
   });
   allows([&] {
@@ -130,8 +131,8 @@ TEST_F(Checked, UninitialisedMemoryIsReportedWhereItMatters) {
     k->store((t * 4) + 32, variable.get());
     k->store(out, k->load((t * 4) + 32, uint32));
   });
-  reports("in thread 2", [&] {
-    stage(8);
+  reports("in thread 4", [&] {
+    stage(0);
     k->barrier();
     k->store(out, garbage());
   });
@@ -149,9 +150,8 @@ TEST_F(Checked, UnusedUninitialisedBitsAreFine) {
 TEST_F(Checked, TheDevicesLimits) {
   device = profiles::simulated_weakest;
   const auto nothing = [] {};
-  reports("no instruction for", [&] {
-    k->emit(lang::Op::stage, boolean, {t.registers()[0], in.registers()[0], t.registers()[0]});
-  });
+  reports("no instruction for",
+          [&] { k->emit(lang::Op::stage, boolean, {t.registers()[0], in.registers()[0]}); });
   grid = {.threads = 129};
   reports("129 threads", nothing);
   grid = {.groups = {65536, 1, 1}};

@@ -176,13 +176,14 @@ TEST_P(Kernels, AccessesOfEveryLengthAndAlignment) {
   }
 }
 
-TEST_P(Kernels, StagesAPartOfSixteenBytes) {
+TEST_P(Kernels, StagesAndPrefetches) {
   Rig rig(device());
-  rig.add(Words{1, 2, 3, 4, 5, 6}, false);
+  rig.add(Words{1, 2, 3, 4, 5, 6, 7, 8}, false);
   rig.add(Words(6));
   rig.run({.threads = 6, .shared_bytes = 32}, [](Builder& k, auto arrays) {
     const Value t = thread_of(k);
-    k.when(t < 2, [&] { k.stage(t * 16, at(arrays[0], t, 16), 16 - (t * 8)); });
+    k.when(t < 2, [&] { k.stage(t * 16, at(arrays[0], t, 16)); });
+    k.prefetch(at(arrays[1], t));
     k.barrier();
     k.store(at(arrays[1], t), k.load((5 - t) * 4, uint32));
   });

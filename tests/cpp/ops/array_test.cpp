@@ -35,7 +35,8 @@ TEST_P(Arrays, ViewsShareAndKeepTheMemory) {
   const Array turned = x.transpose({1, 0});
   fill_(x.select(1, -1), 9);
   EXPECT_TRUE(refuses(ErrorKind::index, "index 2", [&] { (void)x.select(0, 2); }));
-  x = {};
+  const Array nothing;
+  x = nothing;
   EXPECT_TRUE(is(turned.unsqueeze(1), {3, 1, 2}, {0, 3, 1, 4, 9, 9}));
   EXPECT_TRUE(refuses(ErrorKind::value, "holds nothing", [&] { (void)x.shape(); }));
 }

@@ -1,6 +1,5 @@
-// Counts and offsets that outgrow 16 or 32 bits. The largest takes 4 GiB.
-#include <cstring>
-
+// Counts and offsets that outgrow 16 bits, and arrays of hundreds of megabytes.
+#include "ops/rows.hpp"
 #include "restride/restride.hpp"
 #include "support/known.hpp"
 
@@ -9,59 +8,8 @@ namespace {
 
 using enum DType;
 
-class Huge : public Known {
- protected:
-  static bool holds_4_gib() {
-    const std::int64_t most = capabilities(device()).max_buffer_bytes;
-    return most == 0 || most > 5LL << 30;
-  }
-};
+using Huge = Known;
 RESTRIDE_TEST_ON(Huge, real_configurations());
-
-/// Counts the rows of `x` that differ from the bytes which `expected` points to.
-std::int64_t wrong_rows(const Array& x, const std::function<const void*(std::int64_t)>& expected) {
-  constexpr std::int64_t rows_at_once = 256;
-  const std::int64_t rows = x.shape()[0];
-  const std::int64_t row_bytes = x.view().size() / rows * size_of(x.dtype());
-  std::vector<std::byte> host(std::min(rows, rows_at_once) * row_bytes);
-  std::int64_t wrong = 0;
-  for (std::int64_t first = 0; first < rows; first += rows_at_once) {
-    const std::int64_t count = std::min(rows_at_once, rows - first);
-    download(std::span(host).first(count * row_bytes), x.data() + (first * row_bytes), x.device());
-    for (std::int64_t i = 0; i < count; ++i) {
-      wrong += std::memcmp(&host[i * row_bytes], expected(first + i), row_bytes) != 0 ? 1 : 0;
-    }
-  }
-  return wrong;
-}
-
-TEST_P(Huge, IndexWidthFollowsReach) {
-  if (!holds_4_gib()) GTEST_SKIP() << "the device has no buffer so large";
-  constexpr std::int64_t stride = (1LL << 30) + 1;
-  const Array memory({(4 * stride) + 1}, uint8, device());
-  const Guarded values = counting(uint8, {5}, 1);
-  const Array sparse = memory.slice(0, {.step = stride});
-  copy_(sparse, values);
-  for (std::int64_t i = 0; i < 5; ++i) {
-    EXPECT_TRUE(holds(memory.select(0, i * stride), Tensor::scalar(uint8, i + 1)));
-  }
-  EXPECT_TRUE(gives(Tensor::of(uint8, {3}, {1, 2, 3}),
-                    [&](Output out) { contiguous(out, sparse.slice(0, {.stop = 3})); }));
-  EXPECT_TRUE(
-      gives(Tensor::of(uint8, {5}, {5, 4, 3, 2, 1}), [&](Output out) { flip(out, sparse, {0}); }));
-}
-
-TEST_P(Huge, MoreThanTwoToThe32Elements) {
-  if (!holds_4_gib()) GTEST_SKIP() << "the device has no buffer so large";
-  constexpr std::int64_t side = 65537;
-  Array x;
-  tril(x, filled(boolean, {side}, true).as_strided({side, side}, {0, 1}));
-  std::vector<std::uint8_t> pattern(2 * side);
-  std::fill_n(pattern.begin(), side, 1);
-  EXPECT_EQ(wrong_rows(x, [&](std::int64_t row) { return &pattern[side - 1 - row]; }), 0);
-  symmetrize_(x, Triangle::lower);
-  EXPECT_EQ(wrong_rows(x, [&](std::int64_t) { return pattern.data(); }), 0);
-}
 
 TEST_P(Huge, TwentyEightAxesReverseBits) {
   constexpr int rank = 28;

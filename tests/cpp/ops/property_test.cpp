@@ -1,8 +1,8 @@
 // Every eager operation on random layouts, against naive loops.
-#include <fmt/core.h>
 
 #include "core/layout.hpp"
 #include "core/promotion.hpp"
+#include "core/text.hpp"
 #include "ops/relations.hpp"
 #include "restride/restride.hpp"
 #include "support/scene.hpp"
@@ -16,7 +16,7 @@ RESTRIDE_TEST_ON(Property, property_configurations());
 
 std::int64_t offset_in(Scene& scene, const Dims& shape, int axis1, int axis2) {
   const std::int64_t k = scene.offset(shape[axis1], shape[axis2]);
-  scene.note(fmt::format("k = {} on axes {} and {}", k, axis1, axis2));
+  scene.note(formatted("k = {} on axes {} and {}", k, axis1, axis2));
   return k;
 }
 
@@ -103,7 +103,7 @@ TEST_P(Property, Bands) {
     Bound low = scene.chance(65) ? offset_in(scene, shape) : Bound{};
     Bound high = scene.chance(low ? 45 : 95) ? offset_in(scene, shape) : Bound{};
     if (low && high && low > high && scene.chance(90)) std::swap(low, high);
-    scene.note(fmt::format("from {} to {}", low.value_or(INT64_MIN), high.value_or(INT64_MAX)));
+    scene.note(formatted("from {} to {}", low.value_or(INT64_MIN), high.value_or(INT64_MAX)));
     scene.expect(naive::band(x.values(), Tensor::scalar(dtype, fill), low, high), [&](Output out) {
       if (low && !high) return triu(out, x, *low, fill);
       if (high && !low) return tril(out, x, *high, fill);
@@ -156,7 +156,7 @@ TEST_P(Property, DiagonalsOnZeros) {
     if (scene.chance(10)) return check_eye(scene, side, scene.between(0, 2 * side), dtype);
     const std::int64_t k = std::clamp(scene.offset(side, side), -side, side);
     shape.back() = side - std::abs(k);
-    scene.note(fmt::format("k = {}", k));
+    scene.note(formatted("k = {}", k));
     if (scene.chance(25)) return check_diagflat(scene, shape.back(), k, dtype);
 
     const auto [axis1, axis2] = two_axes(scene, shape.size() + 1);

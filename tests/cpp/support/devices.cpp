@@ -1,13 +1,11 @@
 #include "support/devices.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
 
 #include "core/profiles.hpp"
+#include "core/text.hpp"
 #include "restride/error.hpp"
 #include "restride/runtime.hpp"
 
@@ -21,8 +19,7 @@ std::string_view setting(const char* name, const char* otherwise) {
 namespace {
 
 bool wanted(std::string_view kind) {
-  return setting("RESTRIDE_TEST_DEVICES", "cpu,simulated,cuda,vulkan").find(kind) !=
-         std::string::npos;
+  return setting("RESTRIDE_TEST_DEVICES", "cpu,simulated,cuda,vulkan").contains(kind);
 }
 
 void add_cpu(std::vector<Configuration>& list) {
@@ -52,12 +49,12 @@ void add_real_gpus(std::vector<Configuration>& list, const std::string& kind) {
   const Device first = Device::named(kind);
   const std::size_t before = list.size();
   for (const Device device : devices()) {
-    if (device.kind == first.kind) add_gpu(list, fmt::format("{}{}", kind, device.index), device);
+    if (device.kind == first.kind) add_gpu(list, formatted("{}{}", kind, device.index), device);
   }
   if (list.size() > before) return;
   list.push_back({.name = kind,
                   .device = first,
-                  .missing = fmt::format("no GPU: {}", fmt::join(missing_devices(), "; "))});
+                  .missing = formatted("no GPU: {}", join(missing_devices(), "; "))});
 }
 
 }  // namespace
@@ -116,7 +113,7 @@ std::vector<Configuration> split(const std::vector<Configuration>& list, int par
     for (int part = 0; part < (whole.missing.empty() ? parts : 1); ++part) {
       result.push_back(whole);
       result.back().part = part;
-      if (whole.missing.empty()) result.back().name += fmt::format("_part{}", part);
+      if (whole.missing.empty()) result.back().name += formatted("_part{}", part);
     }
   }
   return result;
@@ -128,7 +125,7 @@ bool unless_float64_is_lacking(Device device, const std::function<void()>& call)
   try {
     call();
   } catch (const Error& error) {
-    const bool names_it = std::string_view(error.what()).find("no float64") != std::string::npos;
+    const bool names_it = std::string_view(error.what()).contains("no float64");
     if (capabilities(device).has_float64 || !names_it) throw;
     return false;
   }
@@ -142,15 +139,15 @@ int case_count(int usual) {
 
 std::uint64_t test_seed() {
   const ::testing::TestInfo& test = *::testing::UnitTest::GetInstance()->current_test_info();
-  return std::hash<std::string>{}(fmt::format("{} {}.{}", setting("RESTRIDE_TEST_SEED", "0"),
-                                              test.test_suite_name(), test.name()));
+  return std::hash<std::string>{}(formatted("{} {}.{}", setting("RESTRIDE_TEST_SEED", "0"),
+                                            test.test_suite_name(), test.name()));
 }
 
 void OnDevice::SetUp() {
   const Configuration& configuration = GetParam();
   if (!configuration.missing.empty()) {
     const std::string_view expected = setting("RESTRIDE_EXPECT_DEVICES", "");
-    ASSERT_EQ(expected.find(configuration.name), std::string::npos) << configuration.missing;
+    ASSERT_FALSE(expected.contains(configuration.name)) << configuration.missing;
     GTEST_SKIP() << configuration.missing;
   }
   if (!configuration.simd_target.empty()) simd_target_.emplace(configuration.simd_target);

@@ -1,11 +1,11 @@
 #include "support/elements.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
+
+#include "core/text.hpp"
 
 namespace restride::testing {
 namespace {
@@ -209,9 +209,9 @@ Scalar to_scalar(const ElementBits& bits, DType dtype) {
 
 std::string describe(const ElementBits& bits, DType dtype) {
   const Number number = decode(bits, dtype);
-  if (number.is_integer) return fmt::format("{} ({:#x})", number.integer, bits[0]);
-  if (is_float(dtype)) return fmt::format("{} ({:#x})", number.real, bits[0]);
-  return fmt::format("{}{:+}i ({:#x} {:#x})", number.real, number.imag, bits[0], bits[1]);
+  if (number.is_integer) return formatted("{} ({:#x})", number.integer, bits[0]);
+  if (is_float(dtype)) return formatted("{} ({:#x})", number.real, bits[0]);
+  return formatted("{}{:+}i ({:#x} {:#x})", number.real, number.imag, bits[0], bits[1]);
 }
 
 std::partial_ordering compare(const Number& a, const Number& b) {

@@ -1,10 +1,9 @@
 #include "support/guarded.hpp"
 
-#include <fmt/core.h>
-
 #include <cstring>
 
 #include "core/layout.hpp"
+#include "core/text.hpp"
 
 namespace restride::testing {
 namespace {
@@ -48,8 +47,8 @@ AssertionResult matches(const View& view, const Tensor& expected,
         got == *wanted || (expected.computed && same_value(got, *wanted, dtype)) ||
         (expected.any_zero && std::is_eq(compare(decode(got, dtype), decode(*wanted, dtype))));
     if (!right && wrong++ < 3) {
-      first += fmt::format("\n  {} is {}, not {}", to_string(index), describe(got, dtype),
-                           describe(*wanted, dtype));
+      first += formatted("\n  {} is {}, not {}", to_string(index), describe(got, dtype),
+                         describe(*wanted, dtype));
     }
     ++wanted;
   });
@@ -85,9 +84,9 @@ Guarded Guarded::as_strided(const Dims& shape, const Dims& strides, std::int64_t
 }
 
 std::string Guarded::description() const {
-  return fmt::format("{}{} with strides {}, {} bytes into {}", name_of(view_.dtype()),
-                     to_string(view_.shape()), to_string(view_.strides()), byte_of({}),
-                     static_cast<const void*>(memory_->buffer.data()));
+  return formatted("{}{} with strides {}, {} bytes into {}", name_of(view_.dtype()),
+                   to_string(view_.shape()), to_string(view_.strides()), byte_of({}),
+                   static_cast<const void*>(memory_->buffer.data()));
 }
 
 Tensor Guarded::values() const {

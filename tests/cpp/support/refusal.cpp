@@ -7,7 +7,7 @@ namespace restride::testing {
   try {
     call();
   } catch (const Error& error) {
-    if (error.kind() == kind && std::string_view(error.what()).find(text) != std::string::npos) {
+    if (error.kind() == kind && std::string_view(error.what()).contains(text)) {
       return ::testing::AssertionSuccess();
     }
     return ::testing::AssertionFailure()

@@ -1,13 +1,12 @@
 #include "support/scene.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
 #include "core/layout.hpp"
+#include "core/text.hpp"
 
 namespace restride::testing {
 namespace {
@@ -280,14 +279,18 @@ void Property::for_each_case(const std::function<void(Scene&)>& test) {
   const bool large = GetParam().part > 0;
   const bool slow = device().kind == DeviceKind::simulated || is_lavapipe(device());
   std::mt19937_64 seeds(test_seed());
-  for (int i = 0; i < case_count(large ? large_cases : small_cases) && !HasFailure(); ++i) {
-    SCOPED_TRACE(fmt::format("case {}", i));
+  const int given = std::stoi(std::string(setting("RESTRIDE_TEST_SCENES", "0")));
+  const int count = given > 0 ? given : case_count(large ? large_cases : small_cases);
+  int i = 0;
+  for (; i < count && !HasFailure(); ++i) {
+    SCOPED_TRACE(formatted("case {}", i));
     // From ten thousand elements to a few hundred thousand, mostly near the low end.
     const double fraction = static_cast<double>(seeds() % 1000) / 1000;
     const double elements = 1e4 * std::pow(slow ? 12 : 36, fraction * fraction);
     Scene scene(seeds(), device(), large ? std::llround(elements) : 0);
     test(scene);
   }
+  RecordProperty("scenes", i);
 }
 
 }  // namespace restride::testing

@@ -57,6 +57,7 @@ TEST(Glsl, TheRichestDialectCompilesAndKeepsWideAccessesWide) {
                                 .fuses = true,
                                 .aliases_shared = true,
                                 .reconverges = true,
+                                .fills_subgroups = true,
                                 .floats = {all, all, all}};
   Capabilities caps = profiles::weakest();
   caps.native_conversions.insert(float16);
@@ -69,7 +70,26 @@ TEST(Glsl, TheRichestDialectCompilesAndKeepsWideAccessesWide) {
   const std::string glsl = vulkan::print_glsl(k.finish(), richest);
   EXPECT_THAT(glsl, HasSubstr("global_uvec4("));
   EXPECT_THAT(glsl, HasSubstr("shared_uvec4["));
+  EXPECT_THAT(glsl, HasSubstr("gl_SubgroupID"));
   EXPECT_FALSE(vulkan::compile_spirv(glsl, {.shared_bytes = 1024}).empty());
+}
+
+TEST(Glsl, WhatAGroupPassesThroughGlobalMemoryIsCoherent) {
+  const auto load_barrier_store = [](bool loops) {
+    Builder k("mine", profiles::weakest(), 64);
+    const Value address = k.argument(uint64);
+    const auto step = [&](const Value& i) {
+      const Value word = k.load(address, uint32, 2);
+      k.barrier();
+      k.store(address + 8, word.lane(1) + i);
+    };
+    loops ? k.for_range(thread_of(k), 100, 1, step) : step(thread_of(k));
+    return vulkan::print_glsl(k.finish(), {});
+  };
+  EXPECT_THAT(load_barrier_store(false), ::testing::Not(HasSubstr("coherent")));
+  const std::string glsl = load_barrier_store(true);
+  EXPECT_THAT(glsl, ::testing::AllOf(HasSubstr("coherent_uvec2("), HasSubstr("coherent_u32(")));
+  EXPECT_FALSE(vulkan::compile_spirv(glsl, {}).empty());
 }
 
 }  // namespace

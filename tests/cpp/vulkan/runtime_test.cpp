@@ -129,7 +129,7 @@ TEST_P(Runtime, TheRunIsTheOneThatWasAskedFor) {
   }
   // The loader goes on without a layer that it cannot find.
   if (!setting("VK_INSTANCE_LAYERS", "").empty() &&
-      setting("RESTRIDE_EXPECT_DEVICES", "").find("vulkan") != std::string_view::npos) {
+      setting("RESTRIDE_EXPECT_DEVICES", "").contains("vulkan")) {
     EXPECT_NE(dlopen("libVkLayer_khronos_validation.so", RTLD_NOW | RTLD_NOLOAD), nullptr);
   }
 }

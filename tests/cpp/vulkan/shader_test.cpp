@@ -51,6 +51,28 @@ TEST_P(Shaders, ArgumentsOfEverySize) {
   }
 }
 
+TEST_P(Shaders, ABarrierPublishesStoresToGlobalMemory) {
+  constexpr int threads = 64;
+  Backend& backend = backend_of(device());
+  Builder k("rotate", backend.capabilities(), threads);
+  const Value words = k.argument(uint64);
+  const auto word = [&](const Value& i) { return words + cast(i % threads * 4, uint64); };
+  k.store(word(thread_of(k)), thread_of(k));
+  k.for_range(k.constant(uint32, 0), 3, 1, [&](const Value& /*turn*/) {
+    k.barrier();
+    const Value theirs = k.load(word(thread_of(k) + 11), uint32);
+    k.barrier();
+    k.store(word(thread_of(k)), theirs);
+  });
+  Words found(threads);
+  const Buffer buffer(found.size() * 4, device());
+  lang::Arguments arguments;
+  arguments.push(buffer.data());
+  backend.compile(k.finish())->launch({.arguments = arguments.words()}, {});
+  download(std::as_writable_bytes(std::span(found)), buffer.data(), device());
+  for (int i = 0; i < threads; ++i) EXPECT_EQ(found[i], (i + 33) % threads);
+}
+
 TEST_P(Shaders, SharedMemoryTakesEveryWidthUpToItsLastByte) {
   constexpr int threads = 32;
   const int most = capabilities(device()).max_shared_bytes;

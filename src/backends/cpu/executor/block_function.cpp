@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include "backends/cpu/executor/fuse.hpp"
 #include "backends/cpu/executor/loops.hpp"
 #include "backends/cpu/executor/tuning.hpp"
+#include "backends/cpu/workspace.hpp"
 #include "core/fail.hpp"
-#include "core/thread_owned.hpp"
 #include "lang/lanes.hpp"
 
 namespace restride::cpu {
@@ -21,7 +22,7 @@ constexpr std::uint16_t output_base = 2;
 constexpr std::uint16_t first_input_base = 3;
 using Bases = std::array<std::byte*, first_input_base + BlockFunction::max_inputs>;
 
-/// Functions that need more than this keep their scratch memory with the thread.
+/// Functions that need more than this take their scratch memory from the thread's workspace.
 constexpr std::size_t stack_scratch_bytes = 24 << 10;
 
 /// The function as a kernel that loads part p of input i from address 2i + p, and ends with one
@@ -53,7 +54,7 @@ std::vector<std::size_t> find_used_inputs(const lang::Program& program) {
   for (const lang::Instruction& instruction : program.instructions) {
     if (instruction.op != Op::load) continue;
     const std::size_t input = program[instruction.operands[0]].immediate / 2;
-    if (std::ranges::find(used, input) == used.end()) used.push_back(input);
+    if (!std::ranges::contains(used, input)) used.push_back(input);
   }
   return used;
 }
@@ -204,7 +205,12 @@ BlockFunction::BlockFunction(std::span<const BlockInput> inputs, const Body& bod
   };
 
   auto plan = std::make_unique<Plan>();
-  std::int64_t lanes = tuning::max_block_lanes;
+  int widest_value_bytes = 1;
+  for (const Task& task : varying) {
+    if (!task.result || *task.result >= program.size()) continue;
+    widest_value_bytes = std::max(widest_value_bytes, size_of(program[*task.result].dtype));
+  }
+  std::int64_t lanes = tuning::max_block_lanes * std::max(1, 4 / widest_value_bytes);
   plan->schedule = schedule_for(lanes);
   while (lanes > chunk_lanes &&
          std::cmp_greater(plan->schedule.scratch_bytes, tuning::block_bytes)) {
@@ -243,10 +249,9 @@ void BlockFunction::operator()(std::byte* out, const std::byte* const* inputs, s
   bases[scratch_base] = stack.data();
   bases[constants_base] = plan_->schedule.constant_bytes();
   bases[output_base] = out;
+  std::optional<Workspace> large;
   if (plan_->schedule.scratch_bytes > stack_scratch_bytes) {
-    auto& large = thread_owned<std::vector<Line>>();
-    large.resize(std::max(large.size(), plan_->schedule.scratch_bytes / sizeof(Line)));
-    bases[scratch_base] = bytes_of(large);
+    bases[scratch_base] = large.emplace(plan_->schedule.scratch_bytes).data();
   }
   plan_->run(bases, count, options);
 }

@@ -25,8 +25,7 @@ struct BlockOptions {
   bool prefetch = false;
 };
 
-/// Many threads may call one at once. A call allocates nothing, except a thread's first of a
-/// function that keeps dozens of values at once.
+/// Many threads may call one at once. A call allocates nothing but its thread's Workspace.
 class BlockFunction {
  public:
   static constexpr int max_inputs = 128;

@@ -1,12 +1,14 @@
 #include "backends/cpu/executor/checker.hpp"
 
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "backends/cpu/executor/group.hpp"
 #include "backends/cpu/executor/races.hpp"
 #include "backends/cpu/executor/taint.hpp"
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "lang/tracing.hpp"
 
 namespace restride::cpu {
@@ -61,6 +63,8 @@ class Checker {
         return atomic(instruction);
       case Op::stage:
         return stage(instruction);
+      case Op::prefetch:
+        return prefetch(instruction.operands[0]);
       case Op::barrier:
         return barrier();
       case Op::begin_if:
@@ -73,10 +77,10 @@ class Checker {
 
  private:
   template <class... Args>
-  [[noreturn]] void fail(int thread, fmt::format_string<Args...> format, Args&&... args) const {
+  [[noreturn]] void fail(int thread, std::format_string<Args...> format, Args&&... args) const {
     const auto [x, y, z] = group_.position();
     refuse(ErrorKind::device, program_.name, "{}, in thread {} of group ({}, {}, {}), in {}{}",
-           fmt::format(format, std::forward<Args>(args)...), thread, x, y, z,
+           formatted(format, std::forward<Args>(args)...), thread, x, y, z,
            to_string(program_[id_], id_), lang::describe(program_.line_of(id_)));
   }
 
@@ -97,6 +101,8 @@ class Checker {
     if ((address & static_cast<std::uint64_t>(bytes - 1)) != 0) {
       fail(thread, "misaligned access of {} bytes at {:#x}", bytes, address);
     }
+    // No memory lies there, and arithmetic on the range would overflow.
+    if (address >> 62U != 0) fail(thread, "stray access of {} bytes at {:#x}", bytes, address);
     return {static_cast<std::int64_t>(address),
             static_cast<std::int64_t>(address + static_cast<std::uint64_t>(bytes))};
   }
@@ -275,17 +281,21 @@ class Checker {
   }
 
   void stage(const Instruction& instruction) {
-    for (const Id operand : instruction.operands) require_defined(operand, "an address or a count");
+    for (const Id operand : instruction.operands) require_defined(operand, "an address");
     const RegisterView to = group_.view(instruction.operands[0]);
     const RegisterView from = group_.view(instruction.operands[1]);
-    const RegisterView counts = group_.view(instruction.operands[2]);
     for (const int thread : group_.active()) {
-      const auto count = static_cast<std::int64_t>(counts[thread]);
-      if (count < 1 || count > stage_bytes) fail(thread, "cannot stage {} bytes", count);
-      const std::int64_t source = aligned_range(thread, from[thread], stage_bytes).begin;
-      Undefined undefined = read_global(thread, {source, source + count}, false);
-      std::fill(undefined.begin() + count, undefined.end(), 0xff);
+      const Undefined undefined =
+          read_global(thread, aligned_range(thread, from[thread], stage_bytes), false);
       write_shared(thread, aligned_range(thread, to[thread], stage_bytes), undefined, Touch::stage);
+    }
+  }
+
+  void prefetch(Id address) const {
+    require_defined(address, "an address");
+    const RegisterView addresses = group_.view(address);
+    for (const int thread : group_.active()) {
+      std::ignore = read_global(thread, aligned_range(thread, addresses[thread], 1), false);
     }
   }
 

@@ -65,6 +65,40 @@ HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
 template <class T>
 using Chunk = std::array<T, chunk_lanes>;
 
+#if HWY_TARGET == HWY_AVX2
+/// Sorts the quarters of a vector that was packed from two, half by half.
+inline constexpr int in_order = 0xD8;
+
+/// Narrows a chunk of integers that all fit 8 or 16 bits. Saturating packs take a third of the
+/// instructions that compilers find.
+template <class Out, class In>
+HWY_INLINE void pack_chunk(Out* out, const Chunk<In>& in) {
+  const auto words = [&](std::size_t i) {
+    const hn::ScalableTag<In> d;
+    const __m256i first = hn::LoadU(d, &in[i]).raw;
+    if constexpr (sizeof(In) == 4) return first;
+    return _mm256_permute4x64_epi64(_mm256_packs_epi32(first, hn::LoadU(d, &in[i + 4]).raw),
+                                    in_order);
+  };
+  const auto halves = [&](std::size_t i) {
+    return std::is_signed_v<Out> ? _mm256_packs_epi32(words(i), words(i + 8))
+                                 : _mm256_packus_epi32(words(i), words(i + 8));
+  };
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < chunk_lanes; i += 32 / sizeof(Out)) {
+    auto* const to = reinterpret_cast<__m256i*>(out + i);
+    if constexpr (sizeof(Out) == 2) {
+      _mm256_storeu_si256(to, _mm256_permute4x64_epi64(halves(i), in_order));
+    } else {
+      const __m256i bytes = std::is_signed_v<Out> ? _mm256_packs_epi16(halves(i), halves(i + 16))
+                                                  : _mm256_packus_epi16(halves(i), halves(i + 16));
+      _mm256_storeu_si256(
+          to, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    }
+  }
+}
+#endif
+
 /// An operand of a running loop.
 template <class T>
 class Source {
@@ -99,9 +133,10 @@ HWY_INLINE void sweep(Place result, const Frame& frame, const Compute& compute,
   const bool is_array = result.kind == Place::Kind::array;
   Out* const out = reinterpret_cast<Out*>(frame.start_of(result)) + (is_array ? frame.first : 0);
   const bool stream = is_array && frame.stream;
-  const std::int64_t last = frame.lanes - chunk_lanes;
+  const std::int64_t end = frame.lanes;
+  const std::int64_t last = end - chunk_lanes;
   alignas(line_bytes) Chunk<Out> staged;
-  for (std::int64_t lane = 0;; lane = std::min(lane + chunk_lanes, last)) {
+  for (std::int64_t lane = 0;;) {
     (sources.prefetch(lane), ...);
     compute(stream ? staged.data() : out + lane, sources.chunk(lane)...);
     if (stream) {
@@ -110,7 +145,11 @@ HWY_INLINE void sweep(Place result, const Frame& frame, const Compute& compute,
                     reinterpret_cast<const std::byte*>(staged.data()) + i);
       }
     }
-    if (lane == last) return;
+    lane += chunk_lanes;
+    if (lane <= last) [[likely]]
+      continue;
+    if (lane >= end) return;
+    lane = last;
   }
 }
 

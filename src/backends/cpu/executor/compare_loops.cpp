@@ -15,21 +15,15 @@ template <Op op, DType dtype>
 HWY_INLINE void compare_chunk(std::uint8_t* out, const Element<dtype>* a, const Element<dtype>* b) {
   using T = Element<dtype>;
 #if HWY_TARGET == HWY_AVX2
-  // Signed packs keep a mask as it is, in a third of the instructions that compilers find.
   if constexpr (sizeof(T) >= 4) {
-    Chunk<std::int32_t> masks;
+    using Mask = hwy::MakeSigned<T>;
+    Chunk<Mask> masks;
     each_lane(
-        masks.data(), [](T x, T y) { return lang::apply<op, dtype>(x, y) != 0 ? -1 : 0; }, a, b);
-    const hn::ScalableTag<std::int32_t> d;
-    const auto packed = [&](std::size_t i) {
-      return _mm256_packs_epi32(hn::LoadU(d, &masks[i]).raw, hn::LoadU(d, &masks[i + 8]).raw);
-    };
-    for (std::size_t i = 0; i < chunk_lanes; i += 32) {
-      const __m256i bytes = _mm256_abs_epi8(_mm256_packs_epi16(packed(i), packed(i + 16)));
-      _mm256_storeu_si256(
-          reinterpret_cast<__m256i*>(out + i),
-          _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
-    }
+        masks.data(), [](T x, T y) -> Mask { return lang::apply<op, dtype>(x, y) != 0 ? -1 : 0; },
+        a, b);
+    Chunk<std::int8_t> bytes;
+    pack_chunk(bytes.data(), masks);
+    each_lane(out, [](std::int8_t mask) -> std::uint8_t { return mask & 1; }, bytes.data());
     return;
   }
 #endif
@@ -55,6 +49,22 @@ void compare_select(const Step& step, const Frame& frame) {
   for_each_lane<T, T, Bits, Bits>(step, frame, [](T a, T b, Bits c, Bits d) {
     return lang::apply<op, dtype>(a, b) != 0 ? c : d;
   });
+}
+
+template <Op op, bool negates>
+void logic(const Step& step, const Frame& frame) {
+  for_each_lane<std::uint8_t, std::uint8_t>(step, frame, [](std::uint8_t a, std::uint8_t b) {
+    constexpr std::uint8_t one = 1;
+    return lang::apply<op, DType::uint8>(std::min(a, one) ^ (negates ? one : 0), std::min(b, one));
+  });
+}
+
+Loop find_logic(Op op, bool negates) {
+  const auto pick = [negates]<Op known>() {
+    return negates ? logic<known, true> : logic<known, false>;
+  };
+  if (op == Op::bit_and) return pick.operator()<Op::bit_and>();
+  return op == Op::bit_or ? pick.operator()<Op::bit_or>() : pick.operator()<Op::bit_xor>();
 }
 
 Loop find_compare(Op op, DType dtype) {
@@ -84,12 +94,15 @@ HWY_AFTER_NAMESPACE();
 namespace restride::cpu {
 
 HWY_EXPORT(find_compare);
+HWY_EXPORT(find_logic);
 HWY_EXPORT(find_select);
 HWY_EXPORT(find_compare_select);
 
 Loop compare_loop(lang::Op op, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(find_compare)(op, dtype);
 }
+
+Loop logic_loop(lang::Op op, bool negates) { return HWY_DYNAMIC_DISPATCH(find_logic)(op, negates); }
 
 Loop select_loop(int bytes) { return HWY_DYNAMIC_DISPATCH(find_select)(bytes); }
 

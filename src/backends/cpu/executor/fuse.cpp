@@ -27,6 +27,10 @@ class Fuser {
     const Instruction& instruction = program_[id];
     std::optional<Task> fused;
     if (instruction.op == Op::select) fused = with_condition(instruction);
+    if (instruction.op >= Op::bit_and && instruction.op <= Op::bit_xor &&
+        instruction.dtype == DType::boolean) {
+      fused = with_tests(instruction);
+    }
     if (instruction.op == Op::convert) {
       fused = is_float(instruction.dtype) ? with_arithmetic(instruction) : with_clamp(instruction);
     }
@@ -55,6 +59,24 @@ class Fuser {
   [[nodiscard]] std::optional<std::int32_t> number_in(Id id) const {
     if (program_[id].op != Op::constant) return std::nullopt;
     return static_cast<std::int32_t>(program_[id].immediate);
+  }
+
+  /// Whether a bool is `op` of a byte and zero.
+  [[nodiscard]] bool tests_byte(Id id, Op op) const {
+    const Instruction& test = program_[id];
+    return test.op == op && !scheduler_.is_uniform(id) && size_of(source_of(test)) == 1 &&
+           number_in(test.operands[1]) == 0;
+  }
+
+  /// An operation on two bools, which reads the bytes that they test.
+  [[nodiscard]] std::optional<Task> with_tests(const Instruction& logic) const {
+    Id a = logic.operands[0];
+    Id b = logic.operands[1];
+    if (tests_byte(b, Op::equal)) std::swap(a, b);
+    const bool negates = tests_byte(a, Op::equal);
+    if (negates || tests_byte(a, Op::not_equal)) a = program_[a].operands[0];
+    if (tests_byte(b, Op::not_equal)) b = program_[b].operands[0];
+    return task_with(logic_loop(logic.op, negates), {a, b});
   }
 
   /// Comparing again costs less than reading a mask, so this ignores the condition's other uses.

@@ -118,9 +118,9 @@ void Group::atomic(Id id) {
 void Group::stage(const lang::Instruction& instruction) {
   const RegisterView to = view(instruction.operands[0]);
   const RegisterView from = view(instruction.operands[1]);
-  const RegisterView count = view(instruction.operands[2]);
+  constexpr std::size_t bytes = 16;
   for (const int thread : active_) {
-    std::memcpy(&shared_[to[thread]], pointer_to(from[thread]), count[thread]);
+    std::memcpy(&shared_[to[thread]], pointer_to(from[thread]), bytes);
   }
 }
 

@@ -35,6 +35,9 @@ Loop copy_loop(int bytes);
 Loop chain_loop(lang::Op first, lang::Op second, DType dtype);
 /// float32(a) op b, or for float32 operands, to(a op b).
 Loop convert_with_loop(DType from, lang::Op op, DType to);
+/// (a != 0) op (b != 0), for bytes and one of the three binary operations on bits. With
+/// `negates`, the first test is a == 0.
+Loop logic_loop(lang::Op op, bool negates);
 /// a op b ? c : d, where all four have one width.
 Loop compare_select_loop(lang::Op op, DType dtype);
 

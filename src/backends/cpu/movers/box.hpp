@@ -28,6 +28,15 @@ struct Box {
   CopyAxes axes;
 };
 
+/// Calls `visit.operator()<width>()` for a width of 1, 2, 4, 8 or 16.
+template <class Visit>
+auto with_width(std::int64_t width, const Visit& visit) {
+  if (width == 4) return visit.template operator()<4>();
+  if (width == 8) return visit.template operator()<8>();
+  if (width == 2) return visit.template operator()<2>();
+  return width == 1 ? visit.template operator()<1>() : visit.template operator()<16>();
+}
+
 /// The same copy with the fewest axes and the widest elements, in the destination's order. It has
 /// at least one axis.
 Box simplified(Box box);

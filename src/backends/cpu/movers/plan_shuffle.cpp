@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/movers/copy_plan.hpp"
+#include "backends/cpu/movers/lookahead.hpp"
 
 namespace restride::cpu {
 namespace {
@@ -64,6 +65,13 @@ std::optional<Piece> make_piece(std::span<const Offsets> bytes, std::int64_t win
   }
 }
 
+/// With a window for each element, plain loads are as fast and touch fewer lines. Only two that
+/// lie close together still gain, by saving a store.
+bool repays(const Piece& piece, int width) {
+  if (piece.window_count < std::max(2, lane_bytes / width)) return true;
+  return piece.window_count == 2 && piece.windows[1].src - piece.windows[0].src < line_bytes;
+}
+
 }  // namespace
 
 std::optional<CopyPlan> plan_shuffle(const Box& box) {
@@ -84,8 +92,7 @@ std::optional<CopyPlan> plan_shuffle(const Box& box) {
   for (std::size_t at = 0; at < bytes.size(); at += lane_bytes) {
     const auto part = std::span(bytes).subspan(std::min(at, bytes.size() - lane_bytes), lane_bytes);
     const std::optional<Piece> piece = make_piece(part, plan.load_bytes, highest.src + 1);
-    // With a window for each element, plain loads are as fast and touch fewer lines.
-    if (!piece || piece->window_count >= std::max(3, lane_bytes / box.width)) return std::nullopt;
+    if (!piece || !repays(*piece, box.width)) return std::nullopt;
     plan.pieces.push_back(*piece);
     // A piece loads its tables once. Then each window is a load, a shuffle and an OR.
     plan.cycles += 20 + (repeats * (0.75 + (0.75 * piece->window_count)));

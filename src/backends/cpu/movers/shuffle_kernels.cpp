@@ -15,7 +15,7 @@ namespace {
 template <std::size_t LoadBytes, int Windows>
 HWY_NOINLINE void shuffle_piece(const Piece& piece, const Sweep& sweep, std::byte* dst,
                                 const std::byte* src, Lookahead& ahead) {
-  std::array<Lane, Windows> picks;
+  Vectors<lane_bytes, Windows> picks;
   std::array<std::int64_t, Windows> offsets{};
   for (int i = 0; i < Windows; ++i) {
     picks[i] = hn::LoadU(Tag<lane_bytes>(), piece.windows[i].picks.data());

@@ -24,6 +24,9 @@ using Tag = hn::FixedTag<std::uint8_t, Bytes>;
 template <std::size_t Bytes>
 using Vector = hn::Vec<Tag<Bytes>>;
 using Lane = Vector<lane_bytes>;
+/// On Arm, std::array cannot construct vectors: its code is not compiled for their target.
+template <std::size_t Bytes, int Count>
+using Vectors = Vector<Bytes>[Count];
 
 inline constexpr std::int64_t vector_bytes = HWY_MAX_BYTES;
 

@@ -46,7 +46,7 @@ class Square {
  private:
   static constexpr int side = lane_bytes / Width;
   static constexpr int bytes = std::max(StoreBytes, lane_bytes);
-  using Registers = std::array<Vector<bytes>, side>;
+  using Registers = Vectors<bytes, side>;
 
   /// log2(side) perfect shuffles make a transpose.
   template <int Left>
@@ -108,13 +108,40 @@ HWY_INLINE void turn_strip(const Matrix& matrix, std::byte* dst, const std::byte
   }
 }
 
+/// For rows shorter than a line, where a strip would cost more to set up than its few squares do:
+/// each column of squares, from top to bottom.
+template <int Width, class Turner>
+HWY_INLINE void turn_narrow(const Matrix& matrix, std::byte* dst, const std::byte* src,
+                            Lookahead& ahead) {
+  constexpr std::int64_t burst_rows = 2 * burst_bytes / lane_bytes;
+  const std::int64_t* const src_rows = matrix.src_rows.data();
+  const std::int64_t rows = std::ssize(matrix.src_rows);
+  const std::int64_t columns = std::ssize(matrix.dst_columns);
+  for (std::int64_t begin = 0; begin < rows; begin += burst_rows) {
+    const std::int64_t end = std::min(begin + burst_rows, rows);
+    for (std::int64_t next = 0; next < columns; next += Turner::columns) {
+      const std::int64_t column = std::min(next, columns - Turner::columns);
+      std::array<std::int64_t, Turner::columns> targets;
+      std::copy_n(&matrix.dst_columns[column], Turner::columns, targets.begin());
+#pragma GCC unroll 1
+      for (std::int64_t at = begin; at < end; at += Turner::rows) {
+        const std::int64_t row = std::min(at, rows - Turner::rows);
+        Turner::turn(dst + (row * Width), targets.data(), src + (column * Width), src_rows + row);
+      }
+    }
+    ahead.advance((end - begin) * columns * Width);
+  }
+}
+
 template <int Width, int LoadBytes, int StoreBytes>
 void transpose(const CopyPlan& plan, const Sweep& sweep, std::byte* dst, const std::byte* src,
                Lookahead& ahead) {
   using Turner = Square<Width, LoadBytes, StoreBytes>;
   const std::int64_t* const src_rows = plan.matrix.src_rows.data();
   const std::int64_t rows = std::ssize(plan.matrix.src_rows);
+  const bool narrow = std::ssize(plan.matrix.dst_columns) * Width < line_bytes;
   for_each_position(sweep, dst, src, [&](std::byte* to, const std::byte* from) HWY_ATTR {
+    if (narrow) return turn_narrow<Width, Turner>(plan.matrix, to, from, ahead);
     for (std::int64_t next = 0; next < rows; next += Turner::rows) {
       const std::int64_t row = std::min(next, rows - Turner::rows);
       const std::int64_t next_row = std::min(next + Turner::rows, rows - Turner::rows);

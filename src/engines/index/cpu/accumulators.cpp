@@ -71,7 +71,7 @@ bool Accumulators::add(const Partial& rows, std::int64_t col, const Batch& batch
     static constexpr ElementBits one{1};
     Updates ones = updates;
     ones.values = reinterpret_cast<const std::byte*>(&one);
-    ones.pitch = 0;
+    ones.pitch = ones.line_pitch = 0;
     update_tally_(tallies, ones);
   }
   return update_(values, updates);

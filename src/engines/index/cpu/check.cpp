@@ -35,8 +35,8 @@ Check::Elements Check::elements_of(const Job& job) {
 
 Check::Check(const Job& job, std::int64_t task_bytes)
     : elements_(elements_of(job)),
-      row_axis_(map::lookup::choose_row_axis(elements_.shape, 1)),
-      tiling_(elements_.shape, row_axis_, 0, {size_of(job.index.dtype)}),
+      row_axis_(map::lookup::orient(elements_.shape, 1, {}).row_axis),
+      tiling_(elements_.shape, {row_axis_}, 0, {size_of(job.index.dtype)}),
       grain_(ceil_div(task_bytes, tiling_.extent().size() * size_of(job.index.dtype))),
       greatest_(fold_loop(Reduce::max, unsigned_of_size(size_of(job.index.dtype)))),
       last_(std::min<std::uint64_t>(job.extent - 1, lang::all_ones(job.index.dtype) /

@@ -1,7 +1,6 @@
 #include "engines/index/cpu/commit.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "engines/index/combine.hpp"
 #include "engines/map/trace.hpp"
@@ -132,8 +131,7 @@ void Committer::Writer::operator()(const cpu::BlockFunction& function,
   } else if (extent.cols == 1 || target.col_pitch == width) {
     (extent.cols == 1 ? assign_elements : assign_rows)(
         {target.data, target.row_pitch},
-        {to.slots, std::numeric_limits<std::uint64_t>::max(), extent.rows, 0, extent.cols,
-         buffer.data, buffer.row_pitch});
+        {to.slots, any_slot, extent.rows, 0, extent.cols, buffer.data, buffer.row_pitch});
   } else {
     for (std::int64_t row = 0; row < extent.rows; ++row) {
       copy_block({target.data + (to.slots[row] * target.row_pitch), target.col_pitch},

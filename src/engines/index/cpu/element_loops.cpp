@@ -66,7 +66,7 @@ template <class Run, std::same_as<Cells>... Tables>
   bool strayed = run(line, tables...);
   for (std::int64_t left = line.lines - 1; left > 0; --left) {
     line.slots += line.line_step;
-    line.values += line.count * line.pitch;
+    line.values += line.line_pitch;
     if (line.positions != nullptr) line.positions += line.count;
     ((tables.data += tables.line_pitch), ...);
     strayed |= run(line, tables...);
@@ -136,7 +136,69 @@ struct ElementLoop {
     return strayed;
   }
 
-  [[gnu::flatten]] static bool run(const Cells table, const Updates updates) {
+  /// The whole groups of lines of dense cells, a group at a time, so that a short line does not pay
+  /// for a loop of its own and an update need not wait for the one before. With `Alike` they have
+  /// one list of slots.
+  template <bool Alike>
+  [[gnu::noinline]] static bool run_abreast(const Cells table, const Updates updates) {
+    constexpr std::int64_t abreast = tuning::lanes;
+    bool strayed = false;
+    for (std::int64_t line = 0; line + abreast <= updates.lines; line += abreast) {
+      const std::int64_t* slots = updates.slots + (line * updates.line_step);
+      const std::byte* values = updates.values + (line * updates.line_pitch);
+      std::byte* const cells = table.data + (line * table.line_pitch);
+      for (const std::int64_t* const end = slots + updates.count; slots != end;
+           ++slots, values += updates.pitch) {
+        const std::int64_t first = *slots;
+#pragma GCC unroll 4
+        for (std::int64_t i = 0; i < abreast; ++i) {
+          const std::int64_t slot = Alike || i == 0 ? first : slots[i * updates.line_step];
+          if (updates.strays(slot)) [[unlikely]] {
+            strayed = true;
+            continue;
+          }
+          std::byte* const cell = cells + (i * table.line_pitch) + (slot * width);
+          store(cell, apply<Rule>(load<T>(cell), load<T>(values + (i * updates.line_pitch))));
+        }
+      }
+    }
+    return strayed;
+  }
+
+  /// Short lines that have one list of slots: each slot is one loop over all the lines.
+  [[gnu::noinline]] static bool run_across(const Cells table, const Updates updates) {
+    const auto update = [&](std::int64_t i, std::byte* cell) {
+      const std::byte* value = updates.values + (i * updates.pitch);
+#pragma GCC unroll 4
+      for (std::int64_t left = updates.lines; left > 0; --left) {
+        store(cell, apply<Rule>(load<T>(cell), load<T>(value)));
+        cell += table.line_pitch;
+        value += updates.line_pitch;
+      }
+    };
+    return for_each_update(updates, 0, false, update, table);
+  }
+
+  static bool run(Cells table, Updates updates) {
+    if (updates.line_step == 0 && updates.count < std::min(updates.lines, tuning::short_line)) {
+      return run_across(table, updates);
+    }
+    if (updates.lines < tuning::lanes || table.access.far || table.pitch != width ||
+        table.drift != 0) {
+      return run_lines(table, updates);
+    }
+    const bool strayed = updates.line_step == 0 ? run_abreast<true>(table, updates)
+                                                : run_abreast<false>(table, updates);
+    const std::int64_t done = updates.lines & -tuning::lanes;
+    if (done == updates.lines) return strayed;
+    updates.lines -= done;
+    updates.slots += done * updates.line_step;
+    updates.values += done * updates.line_pitch;
+    table.data += done * table.line_pitch;
+    return run_lines(table, updates) || strayed;
+  }
+
+  [[gnu::flatten]] static bool run_lines(const Cells table, const Updates updates) {
     const bool dense = updates.count >= tuning::long_line && table.pitch == width &&
                        table.drift == 0 && (updates.pitch == width || updates.pitch == 0);
     const auto run_from = [](std::int64_t first, const Updates& line, const Cells& cells) {

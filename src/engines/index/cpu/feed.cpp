@@ -14,8 +14,6 @@ using map::lookup::BlockCost;
 using map::lookup::Source;
 using map::lookup::Variation;
 
-constexpr std::int64_t word_bytes = sizeof(std::int64_t);
-
 map::lookup::Converter widening(const Job& job, const Plan& plan) {
   const DType fed = fed_dtype(job, plan);
   const DType dtype = job.rules.reduce ? job.dst.walk.dtype : fed;
@@ -33,33 +31,34 @@ FoldLoop folding(const Job& job) {
 Feed::Feed(const Job& job, const Plan& plan, BlockCost extra)
     : job_(job),
       by_rows_(plan.by_rows),
-      row_axis_(plan.row_axis),
+      far_(plan.far),
+      row_axis_(plan.orientation.row_axis),
       value_bytes_(size_of(fed_dtype(job, plan))),
       index_(job.index.dtype, Variation::of(job.index, row_axis_)),
       source_(job.source, row_axis_, plan.strategy == Strategy::grouped),
       widen_(widening(job, plan)),
       fold_(folding(job)),
-      tiling_(job.source.shape, row_axis_, job.axis, cost(extra, plan.shared)) {}
+      tiling_(job.source.shape, plan.orientation, job.axis, cost(extra, plan.bin_threads > 0)) {}
 
-BlockCost Feed::cost(BlockCost extra, bool shared) const {
+BlockCost Feed::cost(BlockCost extra, bool binned) const {
   BlockCost cost = source_.cost();
   cost.per_element += extra.per_element + (widen_.converts() ? value_bytes_ : 0);
   cost.per_row += extra.per_row + (fold_ != nullptr ? value_bytes_ : 0);
   index_.charge(cost, false);
   if (job_.rules.bounds == Bounds::wrap) index_.variation().charge(cost, word_bytes);
 
-  // Slots, unless they are the indices themselves; positions; an owner's picks, and copies of both.
+  // Slots, unless they are the indices themselves; positions; places in the bins.
   const bool one_list = job_.source.shape.size() == 1 && job_.index.strides[0] == 1;
-  const std::int64_t words = (one_list ? 0 : 1) + (job_.arg ? 2 : 0) + (shared ? 2 : 0);
+  const std::int64_t words = (one_list ? 0 : 1) + (job_.arg ? 1 : 0) + (binned ? 1 : 0);
   (by_rows_ || fold_ != nullptr ? cost.per_row : cost.per_element) += words * word_bytes;
-  if (shared && !by_rows_) cost.per_element += value_bytes_;
   return cost;
 }
 
 std::int64_t Feed::block_work_bytes() const {
-  const Extent block = tiling_.extent();
-  return (block.size() * value_bytes_) + (entries({.extent = block}).size() * tuning::update_bytes);
+  return (tiling_.extent().size() * value_bytes_) + (block_updates() * tuning::update_bytes);
 }
+
+std::int64_t Feed::block_updates() const { return entries({.extent = tiling_.extent()}).size(); }
 
 Extent Feed::entries(const Block& block) const {
   return {by_rows_ || fold_ != nullptr ? 1 : block.extent.cols, block.extent.rows};
@@ -105,22 +104,30 @@ Batch Feed::locate(const Indices& indices, const Block& block, const Layout& lay
       below(job_.extent, step) + below(cols, col_step) + below(rows, row_step);
   auto* const slots = arena.take<std::int64_t>(cols * rows);
   bool strayed = false;
-  const auto locate_line = [&, step, last](std::int64_t* out, Indices line, std::int64_t count,
-                                           std::int64_t first, std::int64_t by) {
+  const auto locate_line = [&, step, last](std::int64_t* out, std::int64_t out_step, Indices line,
+                                           std::int64_t count, std::int64_t first,
+                                           std::int64_t by) {
+#pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; ++i) {
       const std::int64_t index = line.at(0, i);
       if (static_cast<std::uint64_t>(index) > last) [[unlikely]] {
         strayed = true;
-        out[i] = -1;
+        out[i * out_step] = -1;
       } else {
-        out[i] = first + (i * by) + (index * step);
+        out[i * out_step] = first + (i * by) + (index * step);
       }
     }
   };
-  if (cols == 1) locate_line(slots, {indices.values, indices.row_step}, rows, -lowest, row_step);
-  for (std::int64_t row = 0; cols > 1 && row < rows; ++row) {
-    locate_line(slots + (row * cols), {indices.values + (row * indices.row_step), indices.col_step},
-                cols, (row * row_step) - lowest, col_step);
+  // The inner loop should be long.
+  const bool by_columns = cols < std::min(rows, tuning::short_line);
+  for (std::int64_t col = 0; by_columns && col < cols; ++col) {
+    locate_line(slots + col, cols, {indices.values + (col * indices.col_step), indices.row_step},
+                rows, (col * col_step) - lowest, row_step);
+  }
+  for (std::int64_t row = 0; !by_columns && row < rows; ++row) {
+    locate_line(slots + (row * cols), 1,
+                {indices.values + (row * indices.row_step), indices.col_step}, cols,
+                (row * row_step) - lowest, col_step);
   }
   return {
       {slots, std::numeric_limits<std::int64_t>::max(), cols * rows}, corner + lowest, 1, strayed};
@@ -147,9 +154,12 @@ void Feed::read_values(Updates& updates, const Bindings& bindings, const Block& 
   const int width = size_of(job_.dst.walk.dtype);
   const bool picked = source.shift.pitch != 0;
   const bool rows_alike = !picked && (source.row_pitch == 0 || block.extent.rows == 1);
+  const bool reads_lines =
+      updates.lines > 1 && (source.col_pitch == width || block.extent.cols < tuning::short_line);
   const auto use_dense = [&](Extent extent, std::int64_t pitch) {
     updates.values = widen_(densely(source, extent, width, arena), extent.size(), arena);
     updates.pitch = pitch;
+    updates.line_pitch = extent.cols * pitch;
   };
   updates.width = by_rows_ ? block.extent.cols : 1;
   if (job_.arg) updates.positions = positions(block, arena);
@@ -168,58 +178,17 @@ void Feed::read_values(Updates& updates, const Bindings& bindings, const Block& 
     updates.picks = picked ? block.picks : nullptr;
   } else if (rows_alike && (by_rows_ || source.col_pitch == 0)) {
     use_dense({updates.width}, 0);
-  } else if (!by_rows_ && !widen_.converts() && block.extent.rows == 1) {
+  } else if (!by_rows_ && !widen_.converts() && (block.extent.rows == 1 || reads_lines)) {
     updates.values = source.data;
     updates.pitch = source.col_pitch;
+    updates.line_pitch = source.row_pitch;
   } else {
     use_dense(block.extent, updates.width * value_bytes_);
   }
 }
 
-void Feed::keep_owned(Batch& batch, Owner owner, Arena& arena) const {
-  // Fibonacci hashing spreads any range of slots evenly. It is unsigned, since strays may overflow.
-  constexpr std::uint32_t golden = 0x9E3779B9;
-  const auto bound = [&](std::int64_t number) { return (number << 32) / owner.count; };
-  const auto first = static_cast<std::uint32_t>(bound(owner.number));
-  const auto span = static_cast<std::uint32_t>(bound(owner.number + 1) - first);
-  const auto origin = static_cast<std::uint64_t>(batch.origin);
-  const auto step = static_cast<std::uint64_t>(batch.step);
-  const auto shift =
-      std::bit_width(static_cast<std::uint64_t>(tuning::owned_bytes / owner.slot_bytes));
-
-  Updates& updates = batch.updates;
-  const std::int64_t* const all_slots = updates.slots;
-  const std::int64_t all = updates.count;
-  auto* const picks = arena.take<std::int64_t>(all);
-  auto* const slots = arena.take<std::int64_t>(all);
-  std::int64_t count = 0;
-  for (std::int64_t i = 0; i < all; ++i) {
-    const std::uint64_t slot = origin + (static_cast<std::uint64_t>(all_slots[i]) * step);
-    picks[count] = i;
-    slots[count] = all_slots[i];
-    count += (static_cast<std::uint32_t>(slot >> shift) * golden) - first < span ? 1 : 0;
-  }
-  const auto picked = [&](const void* data, std::int64_t pitch, int width) {
-    const Source source{.data = static_cast<const std::byte*>(data), .shift = {{picks, 1}, pitch}};
-    return densely(source, {count}, width, arena);
-  };
-  if (updates.positions != nullptr) {
-    updates.positions =
-        reinterpret_cast<const std::int64_t*>(picked(updates.positions, word_bytes, word_bytes));
-  }
-  if (by_rows_) {
-    updates.picks = picks;
-  } else if (updates.pitch != 0) {
-    updates.values = picked(updates.values, updates.pitch, value_bytes_);
-    updates.pitch = value_bytes_;
-  }
-  updates.slots = slots;
-  updates.count = count;
-  updates.ahead = 0;
-}
-
-std::int64_t Feed::owners_for(std::int64_t threads, const Bindings& bindings) const {
-  if (threads == 1 || job_.axis != 0) return threads;
+bool Feed::seems_ordered(const Bindings& bindings) const {
+  if (job_.axis != 0) return false;
   Block block = tiling_[tiling_.panel_blocks() / 2];
   block.extent = {std::min(block.extent.cols, tuning::sample_indices)};
   Arena arena;
@@ -230,17 +199,20 @@ std::int64_t Feed::owners_for(std::int64_t threads, const Bindings& bindings) co
     const auto distance = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
     jumps += distance > static_cast<std::uint64_t>(cpu::line_bytes / value_bytes_) ? 1 : 0;
   }
-  return 4 * jumps < block.extent.cols ? 1 : threads;
+  return 4 * jumps < block.extent.cols;
 }
 
-Batch Feed::read(const Bindings& bindings, const Block& block, const Layout& layout, Arena& arena,
-                 Owner owner) const {
+Batch Feed::read(const Bindings& bindings, const Block& block, const Layout& layout,
+                 Arena& arena) const {
   const Indices found = indices(bindings, block, arena);
-  // Lines of indices serve as slots as they are.
-  const bool by_lines = entries(block).cols > 1 && found.col_step == 1 && owner.count == 1;
+  // Lines of indices serve as slots as they are, unless they are too short to prefetch within, or
+  // short and without a line of cells each.
+  std::int64_t least_cols =
+      job_.axis == 0 && (layout.step == 1 || found.row_step == 0) ? 2 : tuning::short_line;
+  if (far_) least_cols = 4 * map::lookup::tuning::max_prefetch_rows;
+  const bool by_lines = entries(block).cols >= least_cols && found.col_step == 1;
   Batch batch = by_lines ? as_lines(found, block, layout) : locate(found, block, layout, arena);
   read_values(batch.updates, bindings, block, arena);
-  if (owner.count > 1) keep_owned(batch, owner, arena);
   return batch;
 }
 

@@ -43,14 +43,6 @@ struct Batch {
   }
 };
 
-/// One of the threads that share a table.
-struct Owner {
-  std::int64_t number = 0;
-  std::int64_t count = 1;
-  /// About how far apart the table's slots are.
-  std::int64_t slot_bytes = 1;
-};
-
 class Feed {
  public:
   /// The strategy needs `extra` for each block, beside what the feed does.
@@ -61,13 +53,14 @@ class Feed {
   /// The work on a block, in the units of Plan::task_bytes.
   [[nodiscard]] std::int64_t block_work_bytes() const;
 
-  /// The block's updates, or those that `owner` owns.
-  [[nodiscard]] Batch read(const Bindings& bindings, const Block& block, const Layout& layout,
-                           Arena& arena, Owner owner) const;
+  /// The most updates that a block has.
+  [[nodiscard]] std::int64_t block_updates() const;
 
-  /// How many of `threads` should share a table. If a sample of neighbouring indices lie close, one
-  /// thread updates their cells faster than several can sort out who owns them.
-  [[nodiscard]] std::int64_t owners_for(std::int64_t threads, const Bindings& bindings) const;
+  [[nodiscard]] Batch read(const Bindings& bindings, const Block& block, const Layout& layout,
+                           Arena& arena) const;
+
+  /// Whether a sample of neighbouring indices lie close, so that their cells are cheap to update.
+  [[nodiscard]] bool seems_ordered(const Bindings& bindings) const;
 
   // The steps of read().
   [[nodiscard]] Indices indices(const Bindings& bindings, const Block& block, Arena& arena) const;
@@ -79,16 +72,16 @@ class Feed {
                    Arena& arena) const;
 
  private:
-  [[nodiscard]] map::lookup::BlockCost cost(map::lookup::BlockCost extra, bool shared) const;
+  [[nodiscard]] map::lookup::BlockCost cost(map::lookup::BlockCost extra, bool binned) const;
   /// A block's updates, as a block.
   [[nodiscard]] Extent entries(const Block& block) const;
   [[nodiscard]] const std::int64_t* positions(const Block& block, Arena& arena) const;
   [[nodiscard]] Batch as_lines(const Indices& indices, const Block& block,
                                const Layout& layout) const;
-  void keep_owned(Batch& batch, Owner owner, Arena& arena) const;
 
   Job job_;
   bool by_rows_;
+  bool far_;
   int row_axis_;
   int value_bytes_;
   map::lookup::IndexReader index_;

@@ -13,9 +13,6 @@
 namespace restride::index::host {
 namespace {
 
-constexpr std::int64_t word_bytes = sizeof(std::int64_t);
-constexpr std::uint64_t any_slot = std::numeric_limits<std::uint64_t>::max();
-
 /// The sorted entries of one call.
 struct Groups {
   [[nodiscard]] std::int64_t size() const { return std::ssize(entries); }
@@ -71,12 +68,13 @@ class Grouped final : public Prepared {
         row_bytes_(accumulators_.bytes(1, feed_.tiling().extent().cols)),
         chunk_rows_(std::max(tuning::min_chunk_rows, plan.task_bytes / row_bytes_)) {}
 
-  [[nodiscard]] bool run(const Bindings& bindings, Stream /*stream*/) const override {
+  [[nodiscard]] bool run(const Bindings& bindings, Stream stream) const override {
     const std::int64_t panels = feed_.tiling().panels();
     const Scratch scratch(sorter_.scratch_bytes() +
                           (panels * ceil_div(job_.length(), chunk_rows_) * row_bytes_));
     const auto entries = sorter_.sort(bindings.index, scratch.data());
     if (!entries) return false;
+    bindings.begin_writing(stream);
     Groups groups{*entries, sorter_.position_bits(), chunk_rows_};
     if (!job_.rules.reduce) groups.keep_last_of_each();
 

@@ -43,7 +43,7 @@ class Histogram final : public Prepared {
   Histogram(const Job& job, const Plan& plan)
       : job_(job), plan_(plan), add_(element_loop(Reduce::sum, DType::uint64)) {}
 
-  [[nodiscard]] bool run(const Bindings& bindings, Stream /*stream*/) const override {
+  [[nodiscard]] bool run(const Bindings& bindings, Stream stream) const override {
     Counts counts{};
     const std::int64_t piece = std::max(plan_.task_bytes, tuning::min_histogram_length);
     cpu::parallel_for(job_.length(), piece, [&](std::int64_t begin, std::int64_t end) {
@@ -65,6 +65,7 @@ class Histogram final : public Prepared {
       slots[value] = counts[value] != 0 ? index : -1;
       counts[value] *= addend;
     }
+    bindings.begin_writing(stream);
     constexpr std::int64_t width = sizeof(std::uint64_t);
     add_({bindings.source.out, job_.dst.step * width},
          {.slots = slots.data(),

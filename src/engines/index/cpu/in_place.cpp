@@ -1,7 +1,8 @@
 // Updates go straight to the destination. Each cell gets its own in order, from one thread.
 #include "backends/cpu/threads.hpp"
+#include "engines/index/cpu/bins.hpp"
 #include "engines/index/cpu/check.hpp"
-#include "engines/index/cpu/feed.hpp"
+#include "engines/index/cpu/scratch.hpp"
 #include "engines/index/cpu/strategies.hpp"
 
 namespace restride::index::host {
@@ -15,38 +16,49 @@ class InPlace final : public Prepared {
         layout_(Layout::of(job.dst)),
         width_(size_of(job.dst.walk.dtype)),
         unique_(job.rules.unique),
-        access_{plan.far, plan.cold, plan.shared && job.rules.deterministic},
+        access_{plan.far, plan.cold, plan.bin_threads > 0 && job.rules.deterministic},
         update_((plan.by_rows ? row_loop : element_loop)(job.rules.reduce, working_dtype(job))) {
     if (job.rules.bounds == Bounds::raise) check_.emplace(job, plan.task_bytes);
+    if (plan.bin_threads > 0) bins_.emplace(job, plan, feed_, layout_, width_);
   }
 
   [[nodiscard]] bool run(const Bindings& bindings, Stream stream) const override {
+    if (bins_ && bins_->pay(bindings)) return run_binned(*bins_, bindings, stream);
     if (check_ && !check_->run(bindings, stream)) return false;
+    bindings.begin_writing(stream);
     // A strand is a range of blocks that shares no cell with another.
     const map::lookup::Tiling& tiling = feed_.tiling();
     const std::int64_t strand_blocks = unique_ ? 1 : tiling.panel_blocks();
     const std::int64_t strands = unique_ ? tiling.blocks() : tiling.panels();
-    const std::int64_t owners =
-        plan_.shared ? feed_.owners_for(ceil_div(threads_for(plan_), strands), bindings) : 1;
-    const std::int64_t tasks = strands * owners;
-    const std::int64_t grain =
-        owners > 1 ? 1 : grain_for(plan_, tasks, strand_blocks * feed_.block_work_bytes());
-    cpu::parallel_for(tasks, grain, [&](std::int64_t begin, std::int64_t end) {
+    const std::int64_t grain = grain_for(plan_, strands, strand_blocks * feed_.block_work_bytes());
+    cpu::parallel_for(strands, grain, [&](std::int64_t begin, std::int64_t end) {
       Arena arena;
-      for (std::int64_t task = begin; task < end; ++task) {
-        const std::int64_t first = task / owners * strand_blocks;
-        for (std::int64_t number = first; number < first + strand_blocks; ++number) {
-          arena.reset();
-          const Batch batch =
-              feed_.read(bindings, tiling[number], layout_, arena, {task % owners, owners, width_});
-          update_(batch.cells(bindings.source.out, width_, access_), batch.updates);
-        }
+      for (std::int64_t number = begin * strand_blocks; number < end * strand_blocks; ++number) {
+        arena.reset();
+        apply(feed_.read(bindings, tiling[number], layout_, arena), bindings);
       }
     });
     return true;
   }
 
  private:
+  void apply(const Batch& batch, const Bindings& bindings) const {
+    update_(batch.cells(bindings.source.out, width_, access_), batch.updates);
+  }
+
+  /// If there is one round, sorting it is the check.
+  [[nodiscard]] bool run_binned(const Bins& bins, const Bindings& bindings, Stream stream) const {
+    if (check_ && bins.rounds() > 1 && !check_->run(bindings, stream)) return false;
+    const Scratch scratch(bins.scratch_bytes());
+    for (std::int64_t number = 0; number < bins.rounds(); ++number) {
+      const Bins::Round round = bins.sort(number, bindings, scratch.data());
+      if (check_ && round.strayed) return false;
+      if (number == 0) bindings.begin_writing(stream);
+      bins.read_all(round, [&](const Batch& batch) { apply(batch, bindings); });
+    }
+    return true;
+  }
+
   Plan plan_;
   Feed feed_;
   Layout layout_;
@@ -55,6 +67,7 @@ class InPlace final : public Prepared {
   Access access_;
   UpdateLoop update_;
   std::optional<Check> check_;
+  std::optional<Bins> bins_;
 };
 
 }  // namespace

@@ -10,6 +10,9 @@
 
 namespace restride::index::host {
 
+/// Of a slot or a position.
+inline constexpr std::int64_t word_bytes = sizeof(std::int64_t);
+
 struct Access {
   /// Whether the cells are worth prefetching.
   bool far = false;
@@ -32,6 +35,9 @@ struct Cells {
   std::int64_t line_pitch = 0;
 };
 
+/// A `last` under which no slot strays.
+inline constexpr std::uint64_t any_slot = UINT64_MAX;
+
 /// Rows of `width` values, and the slot that each goes to.
 struct Updates {
   /// A slot past `last`, taken as unsigned, is a stray, and is left out.
@@ -49,9 +55,10 @@ struct Updates {
   /// For arg loops: where each update is along the indexed axis, counted from 1.
   const std::int64_t* positions = nullptr;
   /// For a width of 1: there are this many lines of `count` updates. Each has its slots `line_step`
-  /// past those of the one before; its values and positions follow on.
+  /// past those of the one before; its values are `line_pitch` bytes on, and its positions follow.
   std::int64_t lines = 1;
   std::int64_t line_step = 0;
+  std::int64_t line_pitch = 0;
 
   [[nodiscard]] bool strays(std::int64_t slot) const {
     return static_cast<std::uint64_t>(slot) > last;

@@ -5,12 +5,14 @@
 #include <string>
 
 #include "engines/index/job.hpp"
+#include "engines/map/cpu_lookup/blocks.hpp"
 #include "engines/map/hints.hpp"
 
 namespace restride::index::host {
 
 /// Scratch memory never grows with the destination alone. With P positions, of which E have an
-/// index of their own, and A bytes for an accumulator and its tally, it is at most about:
+/// index of their own, and A bytes for an accumulator and its tally, it is at most about what
+/// follows. Bins add (16 + A) P, but at most about 256 MiB unless the scatter is hashed.
 enum class Strategy : std::uint8_t {
   /// Nothing. Updates go straight to the destination, after a check of the index.
   in_place,
@@ -31,14 +33,15 @@ struct Plan {
   Strategy strategy = Strategy::in_place;
   /// Whether an index moves a whole row of a block. Otherwise each element has its own.
   bool by_rows = false;
-  int row_axis = 1;
+  map::lookup::Orientation orientation;
   bool threaded = false;
   /// Whether cells are prefetched.
   bool far = false;
   /// Whether the cells as a whole pass the cache, though those of one line may not.
   bool cold = false;
-  /// Whether threads may share a table. Each then reads every index, and keeps those that it owns.
-  bool shared = false;
+  /// With this many threads for each panel, updates are first sorted into bins, which threads then
+  /// apply to one table. Zero for never.
+  std::int64_t bin_threads = 0;
   /// The most private tables. There are fewer if there are fewer threads, unless `fixed_parts`.
   std::int64_t parts = 1;
   bool fixed_parts = false;

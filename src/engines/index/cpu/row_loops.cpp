@@ -60,8 +60,43 @@ struct LaterRow {
 
 template <class Rule>
 struct RowLoop {
+  static constexpr std::int64_t input_bytes = sizeof(typename Rule::Input);
+
+  /// Rows of at least `Bytes`, and less than twice that.
+  template <std::int64_t Bytes>
+  static bool run_short(const Cells cells, const Updates updates) {
+    const std::int64_t bytes = updates.width * input_bytes;
+    if constexpr (Bytes > input_bytes) {
+      if (bytes < Bytes) return run_short<Bytes / 2>(cells, updates);
+    }
+    constexpr std::int64_t lead = map::lookup::tuning::max_prefetch_rows;
+    const std::int64_t prefetching = cells.access.far ? updates.count + updates.ahead - lead : 0;
+    const std::byte* values = updates.values;
+    bool strayed = false;
+    for (std::int64_t i = 0; i < updates.count; ++i, values += updates.pitch) {
+      prefetch_at(values, tuning::stream_lead_bytes);
+      if (i < prefetching) {
+        const std::byte* const later = address_at(cells.data, updates.slots[i + lead], cells.pitch);
+        prefetch_at(later, 0);
+        prefetch_at(later, (bytes * growth<Rule>)-1);
+      }
+      const std::int64_t slot = updates.slots[i];
+      if (updates.strays(slot)) [[unlikely]] {
+        strayed = true;
+        continue;
+      }
+      std::byte* const row = cells.data + (slot * cells.pitch);
+      apply_to<Rule, Bytes>(row, values);
+      if (bytes != Bytes)
+        apply_to_rest<Rule, Bytes / 2>(row + (Bytes * growth<Rule>), values + Bytes, bytes);
+    }
+    return strayed;
+  }
+
   static bool run(const Cells cells, const Updates updates) {
-    const std::int64_t bytes = updates.width * std::int64_t{sizeof(typename Rule::Input)};
+    const std::int64_t bytes = updates.width * input_bytes;
+    if (bytes < line_bytes && updates.picks == nullptr)
+      return run_short<line_bytes / 2>(cells, updates);
     const std::int64_t whole = bytes & -line_bytes;
     const std::int64_t lead = map::lookup::lead_rows(bytes);
     const std::int64_t last_known = updates.count + updates.ahead - 1;

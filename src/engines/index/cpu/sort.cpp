@@ -26,7 +26,7 @@ Sorter::Sorter(const Job& job, const Plan& plan)
       bounds_(job.rules.bounds),
       reader_(index_.dtype, {.cols = true}),
       // An index may be made dense, widened and wrapped.
-      tiling_({length_}, 1, 0, {3 * entry_bytes}),
+      tiling_({length_}, {}, 0, {3 * entry_bytes}),
       position_bits_(bits_in(length_)) {
   const std::int64_t widest_digit =
       std::clamp<std::int64_t>(position_bits_ - 2, 1, tuning::max_digit_bits);

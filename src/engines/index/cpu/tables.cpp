@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "backends/cpu/threads.hpp"
+#include "engines/index/cpu/bins.hpp"
 #include "engines/index/cpu/commit.hpp"
 #include "engines/index/cpu/scratch.hpp"
 #include "engines/index/cpu/strategies.hpp"
@@ -54,7 +55,7 @@ class Tables final : public Prepared {
         accumulators_(job, plan),
         commit_(job, accumulators_, /*all_hit=*/false),
         grid_(job, plan.by_rows),
-        cell_tiling_(grid_.shape, 1, 0, {1}),
+        cell_tiling_(grid_.shape, {}, 0, {1}),
         dst_bytes_(size_of(job.dst.walk.dtype)),
         raises_(job.rules.bounds == Bounds::raise),
         width_(plan.by_rows ? job.source.shape[0] : 1),
@@ -67,20 +68,25 @@ class Tables final : public Prepared {
     }
     // An odd number of lines keeps a cell's lanes from having the same low address bits.
     table_bytes_ = accumulators_.bytes(slots_, width_) | cpu::line_bytes;
+    if (plan.bin_threads > 0)
+      bins_.emplace(job, plan, feed_, layout_, ceil_div(table_bytes_, slots_));
   }
 
-  [[nodiscard]] bool run(const Bindings& bindings, Stream /*stream*/) const override {
+  [[nodiscard]] bool run(const Bindings& bindings, Stream stream) const override {
     const Tiling& tiling = feed_.tiling();
-    const std::int64_t wanted = ceil_div(threads_for(plan_), tiling.panels());
-    const std::int64_t parts =
-        std::min({plan_.parts, tiling.panel_blocks(),
-                  plan_.fixed_parts ? ceil_div(tuning::many_panels, tiling.panels()) : wanted});
-    const Scratch scratch(parts * plan_.lanes * table_bytes_);
+    const Bins* const bins = bins_ && bins_->pay(bindings) ? &*bins_ : nullptr;
+    const std::int64_t wanted = plan_.fixed_parts ? tuning::many_panels : threads_for(plan_);
+    const std::int64_t parts = std::min({bins != nullptr ? 1 : plan_.parts, tiling.panel_blocks(),
+                                         ceil_div(wanted, tiling.panels())});
+    const std::int64_t bytes = parts * plan_.lanes * table_bytes_;
+    const Scratch scratch(bytes + (bins != nullptr ? bins->scratch_bytes() : 0));
     const Parts tables{accumulators_.place(scratch.data(), slots_, width_), parts * plan_.lanes,
                        table_bytes_};
-    clear(tables);
-    const std::int64_t owners = plan_.shared ? feed_.owners_for(wanted, bindings) : 1;
-    if (fill(tables, owners, bindings) && raises_) return false;
+    const bool strayed = bins != nullptr
+                             ? fill_binned(*bins, tables, bindings, scratch.data() + bytes)
+                             : fill(tables, bindings);
+    if (strayed && raises_) return false;
+    bindings.begin_writing(stream);
     commit(tables, bindings);
     return true;
   }
@@ -101,39 +107,59 @@ class Tables final : public Prepared {
                       });
   }
 
+  [[nodiscard]] Access access(const Parts& tables) const {
+    return {plan_.far, plan_.cold, plan_.bin_threads > 0 && plan_.fixed_parts,
+            plan_.lanes > 1 ? tables.pitch : 0};
+  }
+
   /// Gives whether an index strayed.
-  [[nodiscard]] bool fill(const Parts& tables, std::int64_t owners,
-                          const Bindings& bindings) const {
+  [[nodiscard]] bool fill(const Parts& tables, const Bindings& bindings) const {
     const Tiling& tiling = feed_.tiling();
     const std::int64_t parts = tables.count / plan_.lanes;
-    const Access access{plan_.far, plan_.cold, plan_.shared && plan_.fixed_parts,
-                        plan_.lanes > 1 ? tables.pitch : 0};
+    // A thread that has a table to itself clears it, which brings it into that thread's cache.
+    const bool clears_own = parts > 1 && tiling.panels() == 1;
+    if (!clears_own) clear(tables);
     std::atomic<bool> strayed = false;
-    const auto fill_part = [&](std::int64_t part, std::int64_t panel, Owner owner, Arena& arena) {
+    const auto fill_part = [&](std::int64_t part, std::int64_t panel, Arena& arena) {
       const Partial table = tables.first.shifted(part * plan_.lanes * tables.pitch);
+      for (std::int64_t lane = 0; clears_own && lane < plan_.lanes; ++lane) {
+        accumulators_.clear(table.shifted(lane * tables.pitch), slots_);
+      }
       const auto [first, last] = share_of(tiling.panel_blocks(), part, parts);
       bool stray = false;
       for (std::int64_t number = first; number < last; ++number) {
         const Block block = tiling[(panel * tiling.panel_blocks()) + number];
         arena.reset();
-        const Batch batch = feed_.read(bindings, block, layout_, arena, owner);
+        const Batch batch = feed_.read(bindings, block, layout_, arena);
         const std::int64_t col = plan_.by_rows ? block.corner[0] : 0;
-        stray = accumulators_.add(table, col, batch, access) || batch.strayed || stray;
+        stray = accumulators_.add(table, col, batch, access(tables)) || batch.strayed || stray;
       }
       if (stray) strayed = true;
     };
 
-    const std::int64_t tasks = parts * tiling.panels() * owners;
+    const std::int64_t tasks = parts * tiling.panels();
     const std::int64_t task_bytes = tiling.panel_blocks() / parts * feed_.block_work_bytes();
-    const std::int64_t grain = parts * owners > 1 ? 1 : grain_for(plan_, tasks, task_bytes);
+    const std::int64_t grain = parts > 1 ? 1 : grain_for(plan_, tasks, task_bytes);
     cpu::parallel_for(tasks, grain, [&](std::int64_t begin, std::int64_t end) {
       Arena arena;
-      for (std::int64_t task = begin; task < end; ++task) {
-        const std::int64_t strand = task / owners;
-        fill_part(strand / tiling.panels(), strand % tiling.panels(),
-                  {task % owners, owners, ceil_div(table_bytes_, slots_)}, arena);
-      }
+      for (; begin < end; ++begin)
+        fill_part(begin / tiling.panels(), begin % tiling.panels(), arena);
     });
+    return strayed;
+  }
+
+  /// The same for one table that all threads share.
+  [[nodiscard]] bool fill_binned(const Bins& bins, const Parts& table, const Bindings& bindings,
+                                 std::byte* scratch) const {
+    clear(table);
+    bool strayed = false;
+    for (std::int64_t number = 0; number < bins.rounds(); ++number) {
+      const Bins::Round round = bins.sort(number, bindings, scratch);
+      strayed = strayed || round.strayed;
+      bins.read_all(round, [&](const Batch& batch) {
+        accumulators_.add(table.first, 0, batch, access(table));
+      });
+    }
     return strayed;
   }
 
@@ -171,6 +197,7 @@ class Tables final : public Prepared {
   std::int64_t slots_ = 1;
   Layout layout_;
   std::int64_t table_bytes_;
+  std::optional<Bins> bins_;
 };
 
 }  // namespace

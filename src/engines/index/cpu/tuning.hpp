@@ -16,6 +16,8 @@ inline constexpr std::int64_t cached_bytes = 1 << 20;
 inline constexpr std::int64_t stream_lead_bytes = 2048;
 /// From this length on, a line of updates repays the setting up of the unrolled loop.
 inline constexpr std::int64_t long_line = 32;
+/// Below this length, starting a loop along a line costs more than the line.
+inline constexpr std::int64_t short_line = 8;
 
 /// The largest private table, where there is another way: a share of the last level of cache.
 inline constexpr std::int64_t max_private_bytes = 16 << 20;
@@ -28,13 +30,30 @@ inline constexpr std::int64_t max_cells_per_position = 4;
 /// Copies of a tiny table, which fit L1 together. 4M sums into 4 cells run at memory speed, 3.1 ms.
 inline constexpr std::int64_t lanes = 4;
 inline constexpr std::int64_t max_lane_bytes = 4 << 10;
+/// Fewer updates than this do not repay clearing and merging the copies.
+inline constexpr std::int64_t min_lane_updates = 8192;
 /// As many tasks as keep a large machine busy.
 inline constexpr std::int64_t many_panels = 16;
 
-/// A shared table is owned in pieces of about a page, so that few lines have two owners.
-inline constexpr std::int64_t owned_bytes = 4096;
-/// The indices that decide whether to share. 4M ascending ones took 5 ms alone, and 10 ms shared
-/// by two threads.
+/// A bin gets a table's pages whole, so that few lines are in two bins.
+inline constexpr std::int64_t bin_page_bytes = 4096;
+/// Bins keep a large machine busy, and the lines that a chunk is writing fit L1.
+inline constexpr int min_bin_bits = 5;
+inline constexpr int max_bin_bits = 8;
+/// A chunk's updates for each bin, on average.
+inline constexpr std::int64_t min_segment_updates = 64;
+/// Bounds the bins' scratch memory. A chunk has about a task's bytes.
+inline constexpr std::int64_t max_round_chunks = 1024;
+/// A whole row must fit a block.
+inline constexpr std::int64_t max_binned_row_bytes = 512;
+/// Into a table that is in the cache, fewer updates do not repay waking the threads twice.
+inline constexpr std::int64_t min_binned_updates = 1 << 17;
+/// The threads from which bins pay. They cost about 5 ns an update, where one in the last level of
+/// cache costs 2 ns, and one in L2 or next to the one before costs 1 ns. Out of cache two threads
+/// do: 8M sums into 8M cells take 28 ms, and 48 ms on one.
+inline constexpr std::int64_t far_bin_threads = 3;
+inline constexpr std::int64_t near_bin_threads = 8;
+/// The indices that show whether neighbouring updates have neighbouring cells.
 inline constexpr std::int64_t sample_indices = 64;
 
 /// Rows that fill a cache line may be read out of order.

@@ -14,6 +14,7 @@ struct Recipe {
   Buffering buffering;
   std::int16_t by_rows;
   std::int16_t merges;
+  std::int16_t looks;
   std::int16_t counts;
   std::int16_t raises;
   TableRecipe cells;
@@ -72,7 +73,7 @@ class Tracer {
   [[nodiscard]] Value addend_of(const PositionReader::Entry& entry) const {
     if (recipe_.counts != 0) return k_.constant(DType::uint32, 1).spread(entry.place.lanes());
     if (recipe_.addend == AtomicKernel::Addend::coordinate)
-      return entry.place.at_each(positions_.along);
+      return entry.place.at_each(positions_.along, 1);
     return recipe_.reduction.single(entry.value, entry.place.first()).value;
   }
 
@@ -109,7 +110,7 @@ class Tracer {
       if (cells_) cells_->add({update.key - table_[recipe_.lowest], update.value, update.live});
       if (cache_) cache_->offer(update);
     }
-    if (!cells_) updater_.write_through(updates);
+    if (!cells_) updater_.write_through(updates, recipe_.looks != 0);
   }
 
   // NOLINTBEGIN(*-ref-data-members): it lives for one call.
@@ -142,6 +143,7 @@ PositionKernel compile(const Job& job, DType value_dtype, AtomicKernel::Addend a
                       plan.buffering,
                       plan.by_rows,
                       plan.merges,
+                      plan.looks,
                       plan.counts,
                       job.rules.bounds == Bounds::raise,
                       {writer, job.dst},

@@ -9,7 +9,7 @@ namespace restride::index {
 
 class AtomicKernel {
  public:
-  /// What each position brings to its cell.
+  /// What each position brings to its cell: its value, or one more than its coordinate.
   enum class Addend : std::int16_t { value, coordinate };
 
   /// The destination has the dtype of the reduction's accumulator; values are cast to it from

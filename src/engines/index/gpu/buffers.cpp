@@ -8,9 +8,12 @@ SharedTable::SharedTable(const Updater& updater, const Value& cells, const Value
     : updater_(&updater), cells_(cells), copies_(copies) {
   // Every part of a sum or an extreme has the same identity.
   const Value identity = updater.identity().lane(0);
-  for_each_in_group(cells * copies * updater.cell_parts(), [&](const Value& part) {
-    cells.builder().store(part * size_of(identity.dtype()), identity);
-  });
+  // An atomic on a narrow cell reads its whole word.
+  const int per_word = std::max(4 / size_of(identity.dtype()), 1);
+  for_each_in_group(((cells * copies * updater.cell_parts()) + (per_word - 1)) & -per_word,
+                    [&](const Value& part) {
+                      cells.builder().store(part * size_of(identity.dtype()), identity);
+                    });
 }
 
 Value SharedTable::address(const Value& cell, int lane, const Value& copy) const {
@@ -28,22 +31,28 @@ void SharedTable::add(const Update& update) const {
   });
 }
 
-void SharedTable::flush(const std::function<Value(const Value&)>& key_of) const {
+Value SharedTable::total(const Value& cell) const {
   lang::Builder& k = cells_.builder();
   const Value identity = updater_->identity().lanes(0, updater_->cell_parts());
+  const lang::Variable sum(identity);
+  k.for_range(copies_ * 0, copies_, 1, [&](const Value& turn) {
+    // Each thread starts at another copy, and so in another bank.
+    const Value copy = (turn + cell) & (copies_ - 1);
+    std::vector<Value> parts;
+    parts.reserve(identity.lanes());
+    for (int lane = 0; lane < identity.lanes(); ++lane) {
+      parts.push_back(k.load(address(cell, lane, copy), identity.dtype()));
+    }
+    sum.set(combine(updater_->reduce(), sum.get(), concat(parts)));
+  });
+  return sum.get();
+}
+
+void SharedTable::flush(const std::function<Value(const Value&)>& key_of) const {
+  const Value identity = updater_->identity().lanes(0, updater_->cell_parts());
   for_each_in_group(cells_, [&](const Value& cell) {
-    const lang::Variable total(identity);
-    k.for_range(copies_ * 0, copies_, 1, [&](const Value& turn) {
-      // Each thread starts at another copy, and so in another bank.
-      const Value copy = (turn + cell) & (copies_ - 1);
-      std::vector<Value> parts;
-      parts.reserve(identity.lanes());
-      for (int lane = 0; lane < identity.lanes(); ++lane)
-        parts.push_back(k.load(address(cell, lane, copy), identity.dtype()));
-      total.set(combine(updater_->reduce(), total.get(), concat(parts)));
-    });
-    updater_->write_through(
-        std::array{Update{key_of(cell), total.get(), ~same_bits(total.get(), identity)}});
+    const Value sum = total(cell);
+    updater_->write_through(std::array{Update{key_of(cell), sum, ~same_bits(sum, identity)}});
   });
 }
 

@@ -20,6 +20,8 @@ class SharedTable {
 
   /// Its key is a cell of the table.
   void add(const Update& update) const;
+  /// Of a cell's copies, as parts.
+  [[nodiscard]] lang::Value total(const lang::Value& cell) const;
   /// `key_of` gives a cell's offset in the destination. Untouched cells are not written, so they
   /// need not exist.
   void flush(const std::function<lang::Value(const lang::Value& cell)>& key_of) const;

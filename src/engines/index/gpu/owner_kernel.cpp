@@ -61,7 +61,7 @@ void trace_owners(lang::Builder& k, const gpu::TracedTable& table, const Positio
       if (reduction.assigns()) return;
       k.when(owns.get(), [&] {
         const Value first = place.first() + ((other - own) * table[recipe.position_stride]);
-        const Value value = reader.read({table, grid, first, place.lanes()}).value;
+        const Value value = reader.read(reader.place(first)).value;
         tally.set(reduction.merged(tally.get(), reduction.single(value, other)));
       });
     };
@@ -73,7 +73,7 @@ void trace_owners(lang::Builder& k, const gpu::TracedTable& table, const Positio
     } else if (static_cast<Route>(recipe.route) == Route::winners) {
       const Value cell = reader.first_cell(recipe.winners, place, index);
       owns.set(owns.get() &
-               (k.load(gpu::element_address(winners, cell, own.dtype()), own.dtype()) == own));
+               (k.load(gpu::element_address(winners, cell, own.dtype()), own.dtype()) == own + 1));
     }
     k.when(owns.get(), [&] {
       cells.write(place, index, cells.read(place, index, k.constant(DType::boolean, 1)),

@@ -12,7 +12,7 @@ class OwnerKernel {
   /// For the unique, pairwise and winners routes. It skips bad indices.
   OwnerKernel(const Job& job, Route route, const Context& context);
 
-  /// `winners` is scratch_table(job, counter, true), and holds each cell's last position.
+  /// `winners` is scratch_table(job, counter, true), and holds each cell's mark: see needs_marks.
   void launch(const Bindings& bindings, std::span<std::byte> winners, Stream stream) const {
     gpu::Kernel::Call call = kernel_.bound(bindings);
     cells_.bind(call, bindings);

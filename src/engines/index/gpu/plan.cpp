@@ -1,11 +1,11 @@
 #include "engines/index/gpu/plan.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 
+#include "core/text.hpp"
 #include "engines/index/combine.hpp"
+#include "engines/index/gpu/local_plan.hpp"
 #include "engines/index/gpu/positions.hpp"
 #include "engines/index/gpu/tables.hpp"
 #include "engines/index/gpu/tally.hpp"
@@ -55,7 +55,7 @@ void plan_cache(int room_bytes, int cell_bytes, std::int64_t share, AtomicPlan& 
   plan.copies = plan.by_rows ? 1 : tuning.cache_copies;
   // A multiple of 16 divides among the copies, and keeps what follows the keys aligned.
   plan.slots = std::max<std::int64_t>(
-                   std::min<std::int64_t>(room_bytes / slot_bytes, share / lanes / 2) / 16, 1) *
+                   std::min<std::int64_t>(room_bytes / slot_bytes, share / lanes / 8) / 16, 1) *
                16;
   plan.buffer_bytes = static_cast<int>(plan.slots * slot_bytes);
 }
@@ -65,19 +65,27 @@ void plan_cache(int room_bytes, int cell_bytes, std::int64_t share, AtomicPlan& 
 bool rows_sort_faster(const Job& job, const Capabilities& caps, const GpuTuning& tuning) {
   const std::int64_t bytes = size_of(job.dst.walk.dtype);
   const std::int64_t table_bytes = job.extent * job.width() * bytes;
+  // A product is all compare-exchange.
+  if (job.rules.reduce == Reduce::prod && shared_width(job) >= tuning.sort_min_width) {
+    return job.source.size() >= tuning.sort_min_products;
+  }
   if (shared_width(job) * bytes < tuning.sort_min_row_bytes ||
-      job.source.size() * bytes < tuning.sort_min_bytes || table_bytes <= tuning.table_max_bytes) {
+      table_bytes <= tuning.table_max_bytes) {
     return false;
   }
+  // A short index is sorted in half the time.
+  const bool short_index = job.source.size() / shared_width(job) <=
+                               std::int64_t{tuning.sort_threads} * tuning.sort_items &&
+                           !index_varies(job, 0);
+  if (job.source.size() * bytes < tuning.sort_min_bytes / (short_index ? 2 : 1)) return false;
   const bool vector_adds = job.rules.reduce == Reduce::sum &&
                            job.dst.walk.dtype == DType::float32 && caps.atomic_add_lanes > 1;
   return !vector_adds || (job.extent < job.length() / 2 && table_bytes > caps.cache_bytes * 2 / 3);
 }
 
-}  // namespace
-
-Route plan_route(const Job& job, const Capabilities& caps, const map::Hints& hints,
-                 const GpuTuning& tuning) {
+/// The best of the routes that work in global memory.
+Route global_route(const Job& job, const Capabilities& caps, const map::Hints& hints,
+                   const GpuTuning& tuning) {
   const Rules& rules = job.rules;
   if (rules.unique || job.length() == 1) return Route::unique;
   if (hints.prefer_sorting || (rules.reduce && rows_sort_faster(job, caps, tuning)))
@@ -110,14 +118,50 @@ Route plan_route(const Job& job, const Capabilities& caps, const map::Hints& hin
       atomic_support(caps, AtomicOp::compare_exchange, DType::uint64) == Support::unsupported) {
     return Route::sorted;
   }
-  if (!rules.reduce) return job.extent <= 6 * job.length() ? Route::winners : Route::sorted;
+  if (!rules.reduce) return job.extent <= 16 * job.length() ? Route::winners : Route::sorted;
   const std::int64_t most_cells =
       width < tuning.sort_min_width ? 2 * job.length() : job.length() / 8;
   return atomics && job.extent <= most_cells ? Route::accumulated : Route::sorted;
 }
 
+/// An estimate of such a route's time, in a multiprocessor's cycles, without its first launch.
+double cycles_of(Route route, const Job& job, const Capabilities& caps, const GpuTuning& tuning) {
+  const double positions = map::real(job.source.size()) / caps.processors;
+  const double entries = positions / map::real(shared_width(job));
+  const double cells = map::real(job.extent * job.width()) / caps.processors;
+  // A row's cells lie together, so its atomics come in whole sectors.
+  const double together = index_varies(job, 0) ? 1 : std::min(map::real(job.source.shape[0]), 8.0);
+  const double atomics =
+      positions * tuning.atomic_cycles / together * (job.rules.reduce == Reduce::prod ? 4 : 1);
+  if (route == Route::atomic) return atomics;
+  if (route == Route::pairwise) {
+    const double each =
+        (map::real(job.length()) * tuning.comparison_cycles) + (job.rules.reduce ? 4 : 0.5);
+    return positions * each / row_lanes(job);
+  }
+  if (route == Route::winners)
+    return (2 * tuning.launch_cycles) + (entries * tuning.atomic_cycles) + atomics;
+  if (route == Route::accumulated) return (2 * tuning.launch_cycles) + atomics + cells;
+  return (5 * tuning.launch_cycles) + (entries * tuning.sort_cycles) + (atomics / 2);
+}
+
+}  // namespace
+
+Route plan_route(const Job& job, const Capabilities& caps, const map::Hints& hints,
+                 const GpuTuning& tuning) {
+  const Route route = global_route(job, caps, hints, tuning);
+  const std::optional<Reduce> reduce = job.rules.reduce;
+  if (route == Route::unique || hints.assume_large || hints.assume_wide || is_wide(job) ||
+      (reduce && !atomics_serve(job, *reduce, caps))) {
+    return route;
+  }
+  return plan_local(job, caps, tuning).cycles < cycles_of(route, job, caps, tuning) ? Route::local
+                                                                                    : route;
+}
+
 std::string_view name_of(Route route) {
-  constexpr std::array names{"unique", "pairwise", "winners", "atomic", "accumulated", "sorted"};
+  constexpr std::array names{"unique", "pairwise",    "local", "winners",
+                             "atomic", "accumulated", "sorted"};
   return names.at(static_cast<std::size_t>(route));
 }
 
@@ -125,10 +169,14 @@ AtomicPlan plan_atomics(const Job& job, const Capabilities& caps, const map::Hin
                         const GpuTuning& tuning) {
   const map::Job positions = with_index(job);
   const bool wide = hints.assume_wide || is_wide(job);
-  const bool large = hints.assume_large || positions.size() >= tuning.shared_min_positions;
+  const bool crowded = positions.size() >=
+                       tuning.crowded_positions * std::max<std::int64_t>(cells_spanned(job), 256);
+  const bool large =
+      hints.assume_large || crowded || positions.size() >= tuning.shared_min_positions;
   AtomicPlan plan{.threads = std::min(tuning.threads, caps.max_group_threads),
                   .by_rows = !index_varies(job, 0),
-                  .merges = large};
+                  .merges = large,
+                  .looks = job.length() > 2 * job.extent};
   int lanes = row_lanes(job);
   // Along the indexed axis, neighbouring threads go to unrelated cells anyway.
   if (job.axis == 0 && large) {
@@ -146,8 +194,9 @@ AtomicPlan plan_atomics(const Job& job, const Capabilities& caps, const map::Hin
         static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(most, 1, wanted))));
   }
   plan.groups = std::min(batches_of(job, plan), caps.max_groups);
-  // A cache's keys are 32 bits wide.
-  if (!large || wide) return plan;
+  // A cache's keys are 32 bits wide. No cell of a short line is hot.
+  if (!large || wide || (!crowded && !hints.assume_large && job.length() < tuning.hot_min_length))
+    return plan;
 
   plan.threads = std::min(tuning.shared_threads, caps.max_group_threads);
   plan.groups = std::min<std::int64_t>(batches_of(job, plan), caps.processors);
@@ -169,9 +218,9 @@ AtomicPlan plan_atomics(const Job& job, const Capabilities& caps, const map::Hin
 
 std::string to_string(const AtomicPlan& plan) {
   constexpr std::array names{"no buffer", "table", "cache"};
-  return fmt::format("{} groups x {} threads x {}; {} of {} x {}{}", plan.groups, plan.threads,
-                     to_string(plan.chunks), names.at(static_cast<std::size_t>(plan.buffering)),
-                     plan.slots, plan.copies, plan.counts ? ", counting" : "");
+  return formatted("{} groups x {} threads x {}; {} of {} x {}{}", plan.groups, plan.threads,
+                   to_string(plan.chunks), names.at(static_cast<std::size_t>(plan.buffering)),
+                   plan.slots, plan.copies, plan.counts ? ", counting" : "");
 }
 
 }  // namespace restride::index

@@ -1,7 +1,7 @@
 // How a GPU runs a scatter: a value, made by a pure function of the job and the device's
 // capabilities.
 //
-// Scratch memory is at most two accumulators for each position and six words for each index.
+// Scratch memory is at most two accumulators for each position and sixteen words for each index.
 #pragma once
 
 #include <string>
@@ -20,6 +20,8 @@ enum class Route : std::uint8_t {
   /// Each position compares its index with the others on its line, and one of equals writes the
   /// cell.
   pairwise,
+  /// Each group gathers its own cells in shared memory: see LocalPlan.
+  local,
   /// Atomics find the last position for each cell, which then assigns it.
   winners,
   /// Atomics on the destination.
@@ -53,6 +55,8 @@ struct AtomicPlan {
   bool by_rows = false;
   /// Whether neighbours with one index are combined before any atomic.
   bool merges = true;
+  /// Whether an extreme reads its cell first, since it will mostly lose.
+  bool looks = true;
   Buffering buffering = Buffering::none;
   /// Whether shared memory counts the positions, since they all add the same integer.
   bool counts = false;

@@ -42,6 +42,11 @@ PositionRecipe::PositionRecipe(const map::ChunkGridWriter& writer, const Job& jo
               job.extent >> (8 * size_of(job.index.dtype)) > 0),
       dtype(static_cast<std::int16_t>(map::storage_of(job.dst.walk.dtype))) {}
 
+PositionRecipe single_positions(gpu::ArgumentTable& table, const Job& job, bool wide) {
+  const map::ChunkPlan plan = map::plan_chunks(with_index(job), 1, wide);
+  return {{table, job.source.shape, plan}, job, plan};
+}
+
 PositionReader::PositionReader(lang::Builder& k, const gpu::TracedTable& table,
                                const map::Signature& signature, const PositionRecipe& recipe)
     : table_(&table), recipe_(&recipe), call_(k, signature), reader_(table, call_, recipe.source) {}

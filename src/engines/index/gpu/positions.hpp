@@ -35,6 +35,9 @@ struct PositionRecipe {
   std::int16_t dtype;
 };
 
+/// For a kernel that takes one position at a time, wherever it chooses.
+PositionRecipe single_positions(gpu::ArgumentTable& table, const Job& job, bool wide);
+
 class PositionReader {
  public:
   /// Declares the arguments that PositionKernel::bound passes.
@@ -51,6 +54,11 @@ class PositionReader {
     /// In the destination's storage dtype.
     lang::Value value;
   };
+
+  /// The chunk that begins at a flat position.
+  [[nodiscard]] map::Place place(const lang::Value& first) const {
+    return {*table_, recipe_->source.grid, first, recipe_->source.grid.lanes};
+  }
 
   /// What a kernel does not use is never loaded.
   [[nodiscard]] std::vector<Entry> read(std::span<const map::Place> places) const;

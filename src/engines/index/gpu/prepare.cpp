@@ -6,6 +6,7 @@
 #include "engines/index/gpu/atomic_kernel.hpp"
 #include "engines/index/gpu/check_kernel.hpp"
 #include "engines/index/gpu/commit_kernel.hpp"
+#include "engines/index/gpu/local_kernel.hpp"
 #include "engines/index/gpu/owner_kernel.hpp"
 #include "engines/index/gpu/segment_kernel.hpp"
 
@@ -41,6 +42,8 @@ class InPlace final : public Prepared {
     if (job.rules.bounds == Bounds::raise) check_.emplace(job, context);
     if (route == Route::atomic) {
       atomics_.emplace(unchecked(job), job.dst.walk.dtype, Addend::value, context);
+    } else if (route == Route::local) {
+      local_.emplace(unchecked(job), context);
     } else if (route) {
       owners_.emplace(unchecked(job), *route, context);
     }
@@ -48,7 +51,9 @@ class InPlace final : public Prepared {
 
   [[nodiscard]] bool run(const Bindings& bindings, Stream stream) const override {
     if (check_ && !check_->passes(bindings, stream)) return false;
+    bindings.begin_writing(stream);
     if (atomics_) atomics_->launch(bindings, stream);
+    if (local_) local_->launch(bindings, stream);
     if (owners_) owners_->launch(bindings, {}, stream);
     return true;
   }
@@ -56,6 +61,7 @@ class InPlace final : public Prepared {
  private:
   std::optional<CheckKernel> check_;
   std::optional<AtomicKernel> atomics_;
+  std::optional<LocalKernel> local_;
   std::optional<OwnerKernel> owners_;
 };
 
@@ -65,8 +71,14 @@ class Winners final : public Prepared {
       : device_(context.device),
         table_(scratch_table(job, context.counter(), true)),
         contest_(entry_job(job, table_, Reduce::max), context.counter(), Addend::coordinate,
-                 context),
-        owners_(unchecked(job), Route::winners, context) {}
+                 context) {
+    // Scattered reads cost less than scattered writes, so cells fetch single winners themselves.
+    if (index_varies(job, 0) && job.extent <= 2 * job.length()) {
+      cells_.emplace(unchecked(job), std::nullopt, table_, context);
+    } else {
+      owners_.emplace(unchecked(job), Route::winners, context);
+    }
+  }
 
   [[nodiscard]] bool run(const Bindings& bindings, Stream stream) const override {
     const Buffer scratch(table_.walk.valid.end, device_, stream);
@@ -74,7 +86,9 @@ class Winners final : public Prepared {
     fill(winners, table_.walk.dtype, {}, device_, stream);
     contest_.launch(entry_bindings(bindings, winners.data()), stream);
     if (alarm_rang(bindings)) return false;
-    owners_.launch(bindings, winners, stream);
+    bindings.begin_writing(stream);
+    if (cells_) cells_->launch(bindings, {}, winners, stream);
+    if (owners_) owners_->launch(bindings, winners, stream);
     return true;
   }
 
@@ -82,7 +96,8 @@ class Winners final : public Prepared {
   Device device_;
   Table table_;
   AtomicKernel contest_;
-  OwnerKernel owners_;
+  std::optional<CommitKernel> cells_;
+  std::optional<OwnerKernel> owners_;
 };
 
 class Accumulated final : public Prepared {
@@ -91,13 +106,12 @@ class Accumulated final : public Prepared {
       : device_(context.device),
         reduce_(Reduction(job).reduce()),
         totals_(scratch_table(job, Reduction(job).tallied(), false)),
-        counts_(reduce_ == Reduce::mean || !job.rules.include_self
-                    ? std::optional(scratch_table(job, context.counter(), true))
-                    : std::nullopt),
+        counts_(needs_marks(job.rules) ? std::optional(scratch_table(job, context.counter(), true))
+                                       : std::nullopt),
         totals_piece_(layout_.add(totals_.walk.valid.end)),
         counts_piece_(layout_.add(counts_ ? counts_->walk.valid.end : 0)),
         total_(into_totals(job), job.dst.walk.dtype, Addend::value, context),
-        commit_(job, totals_, counts_, context) {
+        commit_(unchecked(job), totals_, counts_, context) {
     if (!counts_) return;
     count_.emplace(unchecked(entry_job(job, *counts_, Reduce::sum)), context.counter(),
                    Addend::value, context);
@@ -116,7 +130,8 @@ class Accumulated final : public Prepared {
       count_->launch(entry_bindings(bindings, counts.data()), stream);
     }
     if (alarm_rang(bindings)) return false;
-    commit_.launch(bindings.source.out, totals, counts, stream);
+    bindings.begin_writing(stream);
+    commit_.launch(bindings, totals, counts, stream);
     return true;
   }
 
@@ -157,6 +172,7 @@ class Sorted final : public Prepared {
     keys_.launch(bindings, piece_of(scratch, sort_.unsorted()), stream);
     sort_.launch(scratch, stream);
     if (alarm_rang(bindings)) return false;
+    bindings.begin_writing(stream);
     for (const SegmentKernel& level : levels_) level.launch(bindings, scratch, stream);
     return true;
   }

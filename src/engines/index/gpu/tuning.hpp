@@ -16,8 +16,11 @@ struct GpuTuning {
   int pairwise_max_length = 1024;
   std::int64_t pairwise_max_comparisons = 1 << 26;
 
-  /// Below this many positions, atomics go straight to the destination.
+  /// Below this many positions, atomics go straight to the destination, unless each cell gets this
+  /// many. So they do if no line is this long.
   std::int64_t shared_min_positions = 1 << 17;
+  int crowded_positions = 32;
+  int hot_min_length = 1024;
   /// With half as many, sorted indices are 17% slower.
   int shared_threads = 1024;
   /// Chunks that a thread reads at once. Two scalar items are 7% slower; two rows merge too little.
@@ -35,11 +38,32 @@ struct GpuTuning {
   /// take 37% less time with four caches than with one, and more again with eight.
   int cache_copies = 4;
 
+  /// The positions and cells that make a group of the local route worth starting, and the positions
+  /// that a thread reads at once.
+  int local_elements = 8192;
+  int local_items = 4;
+
+  // The routes' costs, in a multiprocessor's cycles, from --random 3000 --sizes 256K 256M.
+  /// A further launch, with its share of allocating scratch.
+  double launch_cycles = 12000;
+  /// A position of the local route: with one atomic, with a sum by compare-exchange, and with a
+  /// product.
+  double local_position_cycles = 0.55;
+  double local_exchange_cycles = 0.9;
+  double local_product_cycles = 2.4;
+  double local_cell_cycles = 0.5;
+  /// At a cell of its own in global memory.
+  double atomic_cycles = 3;
+  double comparison_cycles = 0.06;
+  double sort_cycles = 12;
+
   /// Rows at least this wide are sorted, rather than accumulated in a scratch table.
   int sort_min_width = 16;
   /// Sorting takes about 45 us and 45 ps an index, which rows this long in a job this large repay.
   int sort_min_row_bytes = 192;
   int sort_min_bytes = 128 << 20;
+  /// For products, this many positions do.
+  int sort_min_products = 4 << 20;
   /// 512 threads of 8 keys are 6% slower.
   int sort_threads = 256;
   int sort_items = 16;

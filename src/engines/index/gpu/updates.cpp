@@ -56,11 +56,11 @@ void Updater::reduce_at(const Value& address, const Value& value) const {
   }
 }
 
-void Updater::write_through(std::span<const Update> updates) const {
-  // An extreme mostly loses, and a read that shows so is cheaper than an atomic; a stale read only
+void Updater::write_through(std::span<const Update> updates, bool mostly_loses) const {
+  // A read that shows an extreme to lose is cheaper than an atomic; a stale read only
   // lets a needless one through. A single float's atomic takes that look itself.
   const bool looks =
-      is_extreme(reduce_) && (updates.front().value.lanes() > 1 || !is_float(dtype_));
+      is_extreme(reduce_) && (is_float(dtype_) ? updates.front().value.lanes() > 1 : mostly_loses);
   std::vector<Value> addresses;
   std::vector<Value> seen;
   for (const auto& [key, value, live] : updates) {

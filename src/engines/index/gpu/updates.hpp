@@ -43,8 +43,8 @@ class Updater {
 
   /// In global or shared memory.
   void reduce_at(const lang::Value& address, const lang::Value& value) const;
-  /// Applies the live ones to the destination.
-  void write_through(std::span<const Update> updates) const;
+  /// Applies the live ones to the destination. `mostly_loses` is about an extreme.
+  void write_through(std::span<const Update> updates, bool mostly_loses = true) const;
 
  private:
   lang::Builder* k_;

@@ -9,14 +9,12 @@ namespace {
 /// Rows of a multiple of this get a line of padding, or a column would use few of L1's sets.
 constexpr std::int64_t padded_row_bytes = 256;
 
-template <int Width = 1>
 void copy_elements(std::byte* dst, const std::byte* src, cpu::CopyAxis axis, int width) {
-  if constexpr (Width < cpu::lane_bytes) {
-    if (width > Width) return copy_elements<2 * Width>(dst, src, axis, width);
-  }
-  for (std::int64_t i = 0; i < axis.extent; ++i) {
-    std::memcpy(dst + (i * axis.step.dst), src + (i * axis.step.src), Width);
-  }
+  cpu::with_width(width, [=]<std::size_t Width>() {
+    for (std::int64_t i = 0; i < axis.extent; ++i) {
+      std::memcpy(dst + (i * axis.step.dst), src + (i * axis.step.src), Width);
+    }
+  });
 }
 
 Node output_leaf(const Job& job) {

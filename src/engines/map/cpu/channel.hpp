@@ -16,7 +16,9 @@ struct PassContext {
   const Job& job;
   const Plan& plan;
   const PassPlan& pass;
+  /// What the pass works on: a whole tile, or one of its slabs.
   const Dims& tile;
+  const Dims& whole_tile;
 };
 
 /// The offset of each row of a tile, given a step for each axis.

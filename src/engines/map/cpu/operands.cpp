@@ -59,11 +59,15 @@ Span span_of(const Operand& operand, const Dims& tile, const Dims& shape) {
   return span;
 }
 
-int dense_axes(const Operand& operand, const Dims& tile) {
+int dense_axes(const Operand& operand, const Dims& tile, const Dims& shape) {
   std::int64_t bytes = operand.width;
+  bool cut = false;
   int axis = 0;
-  while (axis < tile.size() && (tile[axis] == 1 || operand.steps[axis] == bytes)) {
-    bytes *= tile[axis++];
+  for (; axis < tile.size(); ++axis) {
+    if (tile[axis] == 1) continue;
+    if (cut || operand.steps[axis] != bytes) break;
+    bytes *= tile[axis];
+    cut = tile[axis] < shape[axis];
   }
   return axis;
 }

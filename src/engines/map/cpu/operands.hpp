@@ -39,8 +39,9 @@ struct Span {
 
 Span span_of(const Operand& operand, const Dims& tile, const Dims& shape);
 
-/// The number of leading axes over which a tile's elements lie side by side, in order.
-int dense_axes(const Operand& operand, const Dims& tile);
+/// The number of leading axes over which a tile's elements lie side by side, in order, wherever
+/// an edge of `shape` cuts the tile short.
+int dense_axes(const Operand& operand, const Dims& tile, const Dims& shape);
 
 /// The product of the first `axes` extents.
 std::int64_t elements_in(const Dims& tile, int axes);

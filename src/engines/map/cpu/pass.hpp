@@ -35,4 +35,8 @@ std::unique_ptr<const Pass> make_copy_pass(const PassContext& context, ScratchLa
 std::unique_ptr<const Pass> make_row_pass(const PassContext& context, ScratchLayout& scratch,
                                           std::span<const Formula> formulas);
 
+/// Runs `inner`, which has no band, on each slab of a tile.
+std::unique_ptr<const Pass> make_slab_pass(const PassContext& context,
+                                           std::unique_ptr<const Pass> inner);
+
 }  // namespace restride::map::host

@@ -35,6 +35,7 @@ class Planner {
     plan_.operands = operands_of(job);
     plan_.residence = residence(capabilities);
     plan_.tile = tile();
+    plan_.slab = slab();
     order_tiles();
     if (job.sides) {
       plan_.passes.push_back(cut_pass());
@@ -92,14 +93,31 @@ class Planner {
                                [&](int axis) { return plan_.tile[axis] == job_.shape[axis]; });
   }
 
+  /// Whether every row is worked on where it lies, so that no buffer has to fit L1.
+  [[nodiscard]] bool needs_no_buffer() const {
+    const auto is_plain = [](const Operand& operand) {
+      return operand.steps[0] == 0 || operand.steps[0] == operand.width;
+    };
+    if (plan_.residence == Residence::memory || !std::ranges::all_of(plan_.operands, is_plain))
+      return false;
+    if (job_.bands.empty()) return job_.shape[0] >= tuning::split_row_elements;
+    return job_.sides && job_.bands.size() == 1 && band().steps[0] != 0 &&
+           is_long_row(job_.shape[0]) && sides_only_move();
+  }
+
   [[nodiscard]] TileLimits tile_limits() const {
+    const bool joins = job_.inputs.size() > 1 && job_.bands.empty();
     const std::array max_bytes{tuning::small_tile_bytes, tuning::medium_tile_bytes,
-                               tuning::large_tile_bytes};
+                               joins ? tuning::joint_tile_bytes : tuning::large_tile_bytes};
     std::int64_t element_bytes = std::ssize(job_.bands);
     for (const Operand& operand : plan_.operands) element_bytes += operand.width;
     const auto elements = [&](std::int64_t bytes) {
       return ceil_div(hinted_ ? hinted_tile_bytes : bytes, element_bytes);
     };
+    if (needs_no_buffer()) {
+      const std::int64_t most = elements(tuning::large_tile_bytes);
+      return {most, elements(tuning::medium_tile_bytes), most};
+    }
     return {elements(tuning::small_tile_bytes), elements(tuning::medium_tile_bytes),
             elements(max_bytes.at(static_cast<std::size_t>(plan_.residence)))};
   }
@@ -119,16 +137,27 @@ class Planner {
     return choose_tile(job_.shape, plan_.operands, fits ? seed : one, limits);
   }
 
-  /// Tiles follow the output, unless it streams: then only the order of reads matters.
+  /// Only a tile that has grown for the sake of long spans is too large for L1.
+  [[nodiscard]] Dims slab() const {
+    const bool is_large = hinted_ || elements_in(plan_.tile) > 3 * tile_limits().usual_elements / 2;
+    const bool cuts = plan_.residence == Residence::memory && job_.bands.empty() && is_large;
+    return cuts ? choose_slab(plan_.tile, plan_.operands) : plan_.tile;
+  }
+
+  /// Tiles follow the output, unless it streams: then only the order of reads matters, and most of
+  /// all that of the input with the most spans.
   void order_tiles() {
     const Operand* guide = &out();
-    if (plan_.residence == Residence::memory) {
-      std::int64_t most = out().bytes_in(job_.shape) / minor_input_ratio;
-      for (const Operand& input : std::span(plan_.operands).first(job_.inputs.size())) {
-        if (input.bytes_in(job_.shape) <= most) continue;
-        most = input.bytes_in(job_.shape);
-        guide = &input;
+    std::int64_t most = 0;
+    for (const Operand& input : std::span(plan_.operands).first(job_.inputs.size())) {
+      const std::int64_t bytes = input.bytes_in(job_.shape);
+      const std::int64_t spans = bytes / span_of(input, plan_.tile, job_.shape).length();
+      if (plan_.residence != Residence::memory || spans <= most ||
+          bytes <= out().bytes_in(job_.shape) / minor_input_ratio) {
+        continue;
       }
+      most = spans;
+      guide = &input;
     }
     for (int axis = 0; axis < job_.shape.size(); ++axis) {
       if (plan_.tile[axis] < job_.shape[axis]) plan_.order.push_back(axis);
@@ -137,23 +166,26 @@ class Planner {
                       [&](int axis) { return std::pair(std::abs(guide->steps[axis]), axis); });
   }
 
+  [[nodiscard]] int dense_axes(const Operand& operand) const {
+    return host::dense_axes(operand, plan_.slab, job_.shape);
+  }
+
   [[nodiscard]] std::int64_t out_bytes(int axes) const {
-    return elements_in(plan_.tile, axes) * out().width;
+    return elements_in(plan_.slab, axes) * out().width;
   }
 
   [[nodiscard]] bool can_stream() const {
     return plan_.residence == Residence::memory &&
-           out_bytes(dense_axes(out(), plan_.tile)) >=
-               (hinted_ ? cpu::line_bytes : tuning::min_stream_bytes);
+           out_bytes(dense_axes(out())) >= (hinted_ ? cpu::line_bytes : tuning::min_stream_bytes);
   }
 
   [[nodiscard]] Route route_of(const Node& leaf, int row_axes) const {
     if (leaf.op == NodeOp::scalar) return Route::uniform;
     if (leaf.op == NodeOp::band) return Route::staged;
     const Operand& operand = plan_.operands[leaf.operands[0]];
-    if (dense_axes(operand, plan_.tile) >= row_axes) return Route::direct;
+    if (dense_axes(operand) >= row_axes) return Route::direct;
     for (int axis = 0; axis < row_axes; ++axis) {
-      if (plan_.tile[axis] > 1 && operand.steps[axis] != 0) return Route::staged;
+      if (plan_.slab[axis] > 1 && operand.steps[axis] != 0) return Route::staged;
     }
     return Route::uniform;
   }
@@ -170,7 +202,7 @@ class Planner {
     }
     pass.streams = can_stream();
     // Short rows are put together first, so that few lines are written in part.
-    const int dense = dense_axes(out(), plan_.tile);
+    const int dense = dense_axes(out());
     const bool joins = pass.streams && out_bytes(row_axes) < tuning::direct_stream_bytes;
     pass.out = dense < row_axes || joins ? Route::staged : Route::direct;
     return pass;
@@ -182,18 +214,19 @@ class Planner {
       if (feed.route != Route::staged || feed.leaf.op != NodeOp::input) continue;
       // An input that is the same in consecutive tiles is staged once.
       const Operand& operand = plan_.operands[feed.leaf.operands[0]];
-      if (!plan_.stays_between_tiles(operand)) staged_width += operand.width;
+      if (!plan_.stays_between_tiles(operand) || plan_.slab != plan_.tile)
+        staged_width += operand.width;
     }
-    const std::int64_t elements = elements_in(plan_.tile);
-    const std::int64_t rows = elements / elements_in(plan_.tile, pass.row_axes);
+    const std::int64_t elements = elements_in(plan_.slab);
+    const std::int64_t rows = elements / elements_in(plan_.slab, pass.row_axes);
     return (rows * (tuning::call_cycles + (tuning::node_cycles * pass.roots[0]))) +
            (elements * staged_width / tuning::staged_bytes_per_cycle);
   }
 
   /// Longer rows mean fewer calls of the executor, but more operands to stage.
   [[nodiscard]] PassPlan evaluate_pass(int position) const {
-    PassPlan best = by_rows(PassKind::evaluate, {position}, plan_.tile.size());
-    for (int row_axes = plan_.tile.size() - 1; row_axes > 0; --row_axes) {
+    PassPlan best = by_rows(PassKind::evaluate, {position}, plan_.slab.size());
+    for (int row_axes = plan_.slab.size() - 1; row_axes > 0; --row_axes) {
       PassPlan other = by_rows(PassKind::evaluate, {position}, row_axes);
       if (cycles_of(other) < cycles_of(best)) best = std::move(other);
     }
@@ -203,7 +236,7 @@ class Planner {
   /// A move needs a buffer only to stream what it rearranges, or to spare L1.
   [[nodiscard]] PassPlan move_pass(int position) const {
     const Node& leaf = node(position);
-    const int dense = dense_axes(out(), plan_.tile);
+    const int dense = dense_axes(out());
     PassPlan pass{.kind = PassKind::move,
                   .roots = {position},
                   .row_axes = std::max(dense, 1),
@@ -216,7 +249,7 @@ class Planner {
     const bool long_runs = run_axes == dense || out_bytes(run_axes) >= tuning::direct_stream_bytes;
     const bool transposes = !input.order.empty() && input.order[0] != 0 && run_axes == 0;
     const bool collides = transposes && dense > 0 && !plan_.order.empty() &&
-                          collide_in_l1(plan_.tile[input.order[0]], out().steps[input.order[0]]);
+                          collide_in_l1(plan_.slab[input.order[0]], out().steps[input.order[0]]);
     if ((pass.streams && !long_runs) || collides) {
       pass.out = Route::staged;
     }
@@ -234,7 +267,7 @@ class Planner {
   [[nodiscard]] PassPlan cut_pass() const {
     if (can_overlay()) return overlay_pass();
     const bool can_mask = !keeps() && std::ranges::none_of(job_.inputs, &Walk::one_sided);
-    const bool long_rows = is_long_row(elements_in(plan_.tile, axes_of(band())[0] + 1));
+    const bool long_rows = is_long_row(elements_in(plan_.slab, axes_of(band())[0] + 1));
     return can_mask && !long_rows ? evaluate_pass(root()) : split_pass();
   }
 
@@ -264,7 +297,7 @@ class Planner {
     if (!is_moved(node(roots[1]))) std::swap(roots[0], roots[1]);
     PassPlan pass{.kind = PassKind::overlay,
                   .roots = roots,
-                  .row_axes = plan_.tile.size(),
+                  .row_axes = plan_.slab.size(),
                   .streams = can_stream() && !keeps()};
     for (const Node& leaf : leaves_under(job_.function, roots)) {
       pass.feeds.push_back({leaf, Route::direct});
@@ -276,8 +309,8 @@ class Planner {
   [[nodiscard]] PassPlan split_pass() const {
     // Short axes below the band's, such as channels, join its rows if nothing has to be picked.
     int row_axes = axes_of(band())[0] + 1;
-    if (is_long_row(plan_.tile[0]) || std::ranges::any_of(job_.inputs, &Walk::one_sided) ||
-        (keeps() && dense_axes(out(), plan_.tile) < row_axes)) {
+    if (is_long_row(plan_.slab[0]) || std::ranges::any_of(job_.inputs, &Walk::one_sided) ||
+        (keeps() && dense_axes(out()) < row_axes)) {
       row_axes = 1;
     }
     PassPlan pass = by_rows(PassKind::split, {job_.sides->inside, job_.sides->outside}, row_axes);
@@ -286,7 +319,7 @@ class Planner {
     }
     if (keeps()) {
       pass.streams = pass.streams && (pass.out == Route::direct || hinted_);
-      pass.out = dense_axes(out(), plan_.tile) > 0 ? Route::direct : Route::picked;
+      pass.out = dense_axes(out()) > 0 ? Route::direct : Route::picked;
     }
     pass.underlays = can_underlay() && has_narrow_band() &&
                      route_of(node(job_.sides->outside), row_axes) != Route::staged &&

@@ -55,7 +55,11 @@ enum class Residence : std::uint8_t { core, shared_cache, memory };
 struct Plan {
   Residence residence = Residence::core;
   std::vector<Operand> operands;
+  /// What is prefetched, and given to a thread.
   Dims tile;
+  /// What is worked on at once, and what the passes are planned for: the tile, or a part that
+  /// divides it and whose buffers stay in L1.
+  Dims slab;
   /// The axes that have several tiles, the fastest first.
   SmallVector<int, max_rank> order;
   /// One for all tiles, or three: for those that the root band cuts, holds and leaves out.
@@ -69,7 +73,7 @@ struct Plan {
 
 Plan make_plan(const Job& job, const Capabilities& capabilities, const Hints& hints);
 
-/// Such as "memory, tile (256, 128), order (1, 0): move(in0 staged) -> staged, streamed".
+/// Such as "memory, tile (128, 128) in (128, 16), order (1, 0): move(in0 direct) -> staged".
 std::string to_string(const Plan& plan);
 
 bool same_leaf(const Node& a, const Node& b);

@@ -2,11 +2,13 @@
 #include "engines/map/cpu/prepare.hpp"
 
 #include <algorithm>
-#include <climits>
 
 #include "backends/cpu/threads.hpp"
+#include "backends/cpu/workspace.hpp"
+#include "engines/map/cpu/axis_order.hpp"
 #include "engines/map/cpu/grid.hpp"
 #include "engines/map/cpu/pass.hpp"
+#include "engines/map/cpu/tiling.hpp"
 #include "engines/map/cpu/tuning.hpp"
 
 namespace restride::map {
@@ -39,9 +41,10 @@ class Tiled final : public Prepared {
     double tile_cycles = 1;
     for (const Dims& tile : grid_.variants()) {
       Variant& variant = variants_.emplace_back();
+      const Dims slab = fitted_slab(plan.slab, tile);
       if (job.sides) variant.sums = range_of(band_, tile);
       for (std::size_t i = 0; i < plan.passes.size(); ++i) {
-        const PassContext context{job, plan, plan.passes[i], tile};
+        const PassContext context{job, plan, plan.passes[i], slab, tile};
         const auto& pass = variant.passes.emplace_back(make_pass(context, formulas_[i]));
         if (!pass) continue;
         tile_cycles = std::max(tile_cycles, pass->forecast().cycles);
@@ -51,6 +54,8 @@ class Tiled final : public Prepared {
     }
     if (!hints.assume_large) {
       grain_ = ceil_div(tuning::thread_cycles, static_cast<std::int64_t>(tile_cycles));
+      if (2 * grid_.tile_count() <= 3 * grain_)
+        grain_ = grid_.tile_count();  // Too little to share.
       // Each range starts without prefetching, and stages again what its tiles share.
       grain_ =
           std::max(grain_, std::min(grid_.tile_count() / tuning::ranges, tuning::max_range_tiles));
@@ -64,7 +69,7 @@ class Tiled final : public Prepared {
   }
 
  private:
-  /// Bounds the stack. Only a split of very short rows passes it, and few tiles are such.
+  /// Bounds the workspace. Only a split of very short rows passes it, and few tiles are such.
   static constexpr std::int64_t stretch_limit = 4096;
 
   [[nodiscard]] bool can_prefetch(const Pass* pass) const {
@@ -78,7 +83,8 @@ class Tiled final : public Prepared {
     auto pass = works_by_rows(context.pass.kind) ? make_row_pass(context, scratch, formulas)
                                                  : make_copy_pass(context, scratch);
     scratch_bytes_ = std::max(scratch_bytes_, scratch.bytes());
-    return pass;
+    if (context.tile == context.whole_tile) return pass;
+    return make_slab_pass(context, std::move(pass));
   }
 
   [[nodiscard]] const Pass* pass_for(const Tile& tile) const {
@@ -91,14 +97,12 @@ class Tiled final : public Prepared {
   }
 
   void run_tiles(const Bindings& bindings, std::int64_t begin, std::int64_t end) const {
-    // The stack is the one memory that each thread has without allocating. Plans bound these sizes.
-    const std::size_t bytes = scratch_bytes_ + (max_stretches_ * sizeof(cpu::Stretch));
+    const cpu::Workspace space(scratch_bytes_ + (max_stretches_ * sizeof(cpu::Stretch)));
     Worker worker;
-    worker.scratch =
-        static_cast<std::byte*>(__builtin_alloca_with_align(bytes + 1, cpu::line_bytes * CHAR_BIT));
+    worker.scratch = space.data();
     auto* const stretches = reinterpret_cast<cpu::Stretch*>(worker.scratch + scratch_bytes_);
     worker.bindings = &bindings;
-    worker.in_place = std::ranges::find(bindings.inputs, bindings.out) != bindings.inputs.end();
+    worker.in_place = std::ranges::contains(bindings.inputs, bindings.out);
     worker.staged_by = nullptr;
 
     std::array<Tile, 2> tiles;
@@ -138,7 +142,9 @@ class Tiled final : public Prepared {
 
 std::unique_ptr<const Prepared> prepare_cpu(const Job& job, const Capabilities& capabilities,
                                             const Hints& hints) {
-  return std::make_unique<host::Tiled>(job, host::make_plan(job, capabilities, hints), hints);
+  const Job ordered = host::in_cheapest_order(job);
+  return std::make_unique<host::Tiled>(ordered, host::make_plan(ordered, capabilities, hints),
+                                       hints);
 }
 
 }  // namespace restride::map

@@ -1,5 +1,6 @@
 // Passes that work through a tile's rows.
 #include <algorithm>
+#include <cstring>
 
 #include "engines/map/cpu/band_parts.hpp"
 #include "engines/map/cpu/pass.hpp"
@@ -122,7 +123,10 @@ class SplitPass final : public Pass {
         only_moves_(!inside_->computes() && !outside_->computes() &&
                     context.pass.out != Route::picked &&
                     std::ranges::count(context.pass.feeds, Route::picked, &Feed::route) == 0) {
-    rows_.forecast.cycles += static_cast<double>(rows_.count * tuning::part_cycles);
+    draws_diagonals_ = context.pass.underlays && only_moves_ && granule_ == 1 && step_ != 0;
+    if (!draws_diagonals_) {
+      rows_.forecast.cycles += static_cast<double>(rows_.count * tuning::part_cycles);
+    }
     if (!context.pass.underlays) return;
     const Node& leaf = context.job.function[context.job.sides->outside];
     underlay_.emplace(
@@ -135,7 +139,10 @@ class SplitPass final : public Pass {
     Opened opened;
     rows_.open(opened, tile, worker);
     if (underlay_) (*underlay_)(opened.out, opened.inputs[outside_->feeds()[0]], worker.ahead);
-    if (only_moves_) {
+    if (draws_diagonals_) {
+      cpu::with_width(rows_.out.width(),
+                      [&]<std::size_t Width>() { draw_diagonals<Width>(opened, tile); });
+    } else if (only_moves_) {
       move_parts(opened, tile, worker);
     } else {
       for_each_part(tile, [&](bool inside, std::size_t row, Part part) {
@@ -222,6 +229,21 @@ class SplitPass final : public Pass {
     });
   }
 
+  /// move_parts for a narrow band over an underlay: one element of each row at a time.
+  template <std::size_t Width>
+  void draw_diagonals(const Opened& opened, const Tile& tile) const {
+    const int feed = inside_->feeds()[0];
+    const Inlet& in = rows_.inlets[feed];
+    for (std::int64_t sum = band_.low; sum <= band_.high; ++sum) {
+      for (std::size_t row = 0; row < rows_.count; ++row) {
+        const std::int64_t column = (sum - tile.sums[position_] - row_sums_[row]) * step_;
+        if (column < 0 || column >= length_) continue;
+        std::memmove(opened.out + rows_.out.offset_of(row, column),
+                     opened.inputs[feed] + in.offset_of(row, column), Width);
+      }
+    }
+  }
+
   Rows rows_;
   const Formula* inside_;
   const Formula* outside_;
@@ -233,6 +255,7 @@ class SplitPass final : public Pass {
   std::int64_t granule_;
   std::vector<std::int64_t> row_sums_;
   bool only_moves_;
+  bool draws_diagonals_;
   std::optional<cpu::Copier> underlay_;
 };
 

@@ -1,9 +1,10 @@
 #include "engines/map/cpu/tiling.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 
 #include "backends/cpu/movers/lookahead.hpp"
+#include "core/fail.hpp"
 #include "engines/map/cpu/tuning.hpp"
 
 namespace restride::map::host {
@@ -32,28 +33,30 @@ std::int64_t goal_bytes(const Operand& operand, const Dims& shape) {
   return operand.steps[0] == 0 ? 0 : cpu::line_bytes;
 }
 
-/// Lengthens the shortest span, again and again. The output, which comes last, gets up to twice
-/// the length, since a line that it shares with another tile is read and written twice.
+/// Again and again, grows the axis along which the most spans end. A tie goes to the faster axis.
 void lengthen_spans(Dims& tile, const Dims& shape, std::span<const Operand> operands,
                     std::int64_t max_elements) {
   std::uint64_t full_axes = 0;
   while (true) {
-    int axis = -1;
-    std::int64_t shortest = INT64_MAX;
+    std::array<double, max_rank> ends{};
     for (const Operand& operand : operands) {
       const Span span = span_of(operand, tile, shape);
       if (span.open_axis < 0 || ((full_axes >> span.open_axis) & 1U) != 0) continue;
       if (span.length() >= goal_bytes(operand, shape)) continue;
-      const std::int64_t length = span.length() * (&operand == &operands.back() ? 1 : 2);
-      if (length >= shortest) continue;
-      shortest = length;
-      axis = span.open_axis;
+      ends.at(span.open_axis) += operand.width / static_cast<double>(span.length());
     }
-    if (axis < 0) return;
+    const auto axis = static_cast<int>(std::ranges::max_element(ends) - ends.begin());
+    if (ends.at(axis) == 0) return;
     if (!grow(tile, shape, axis, max_elements)) {
       full_axes |= std::uint64_t{1} << axis;
     }
   }
+}
+
+/// The first divisor of `extent` from `least` on, or `extent` if that is less.
+std::int64_t divisor_from(std::int64_t least, std::int64_t extent) {
+  while (least < extent && extent % least != 0) ++least;
+  return std::min(least, extent);
 }
 
 /// Evens out the tiles along each axis, so that the last is not a sliver.
@@ -83,6 +86,27 @@ Dims choose_tile(const Dims& shape, std::span<const Operand> operands, const Dim
   }
   balance(tile, shape);
   return tile;
+}
+
+Dims choose_slab(const Dims& tile, std::span<const Operand> operands) {
+  const auto leader = std::find_if(operands.rbegin(), operands.rend(), [&](const Operand& operand) {
+    return operand.order.size() == tile.size() && std::ranges::is_sorted(operand.order);
+  });
+  ensure(leader != operands.rend(), "a job's axes follow none of its operands");
+  Dims slab = Dims::filled(tile.size(), 1);
+  for (const Operand& operand : operands) {
+    const std::int64_t goal = &operand == &*leader ? tuning::run_goal_bytes : cpu::line_bytes;
+    for (Span span = span_of(operand, slab, tile); span.open_axis >= 0 && span.length() < goal;
+         span = span_of(operand, slab, tile)) {
+      slab[span.open_axis] = divisor_from(slab[span.open_axis] + 1, tile[span.open_axis]);
+    }
+  }
+  return slab;
+}
+
+Dims fitted_slab(Dims slab, const Dims& tile) {
+  for (int axis = 0; axis < tile.size(); ++axis) slab[axis] = divisor_from(slab[axis], tile[axis]);
+  return slab;
 }
 
 }  // namespace restride::map::host

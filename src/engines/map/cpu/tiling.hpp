@@ -24,4 +24,11 @@ struct TileLimits {
 Dims choose_tile(const Dims& shape, std::span<const Operand> operands, const Dims& seed,
                  TileLimits limits);
 
+/// A part of a tile that divides it, with a line of each operand, and the whole spans of the one
+/// whose order the axes have.
+Dims choose_slab(const Dims& tile, std::span<const Operand> operands);
+
+/// The slab of a tile that an edge has cut short. It too divides the tile.
+Dims fitted_slab(Dims slab, const Dims& tile);
+
 }  // namespace restride::map::host

@@ -14,15 +14,18 @@ inline constexpr std::int64_t cached_bytes = 512 << 10;
 /// 50 MB it gains 30%, and 60% on a transpose. A larger last level is shared by many cores.
 inline constexpr std::int64_t max_cache_bytes = 24 << 20;
 
-// A tile's bytes, over all operands. A thread's stack holds up to 1.6 times the largest.
+// A tile's bytes, over all operands. A thread's workspace holds up to 1.6 times the largest.
 
 /// An L1. At half of it, shuffles of 3 channels fall from 85% to 70%.
 inline constexpr std::int64_t small_tile_bytes = 32 << 10;
 /// For spans in the shared cache, and for whole matrices. Band masks allow no more.
 inline constexpr std::int64_t medium_tile_bytes = 64 << 10;
-/// A tile, its buffer and the next tile share L2. Permutes of 200 MB reach 67% with 128 KiB, 69%
-/// with this and 64% with 256 KiB.
-inline constexpr std::int64_t large_tile_bytes = 192 << 10;
+/// A tile and the next share L2. In slabs, permutes of 200 MB gain 3 to 7 points on whole tiles
+/// of 192 KiB; half or twice this size loses 3.
+inline constexpr std::int64_t large_tile_bytes = 128 << 10;
+/// With several inputs. Comparing 64 MB with a transposed 64 MB takes one core 17 ms, and 22 ms in
+/// tiles of 128 KiB.
+inline constexpr std::int64_t joint_tile_bytes = 300 << 10;
 /// A span stops growing at a page. 1 KiB does as well.
 inline constexpr std::int64_t run_goal_bytes = 4096;
 
@@ -47,11 +50,14 @@ inline constexpr std::int64_t overlay_rows = 48;
 
 // Costs.
 
+/// Of a byte of the output that is rearranged, which then does not stream, beside one of an input.
+inline constexpr std::int64_t turned_output_cost = 2;
+
 /// A call of the executor takes 20 ns, and each node adds a little.
 inline constexpr std::int64_t call_cycles = 60;
 inline constexpr std::int64_t node_cycles = 15;
 inline constexpr std::int64_t part_cycles = 30;
-inline constexpr std::int64_t staged_bytes_per_cycle = 16;
+inline constexpr std::int64_t staged_bytes_per_cycle = 8;
 /// The least work for a thread. With a third of it, a flip of 250x250 bytes takes 40% longer.
 inline constexpr std::int64_t thread_cycles = 12000;
 /// A large job is dealt out in about this many ranges, of at most so many tiles.

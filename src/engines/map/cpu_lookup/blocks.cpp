@@ -1,35 +1,67 @@
 #include "engines/map/cpu_lookup/blocks.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace restride::map::lookup {
 
-int choose_row_axis(const Dims& shape, int preferred) {
-  if (shape.size() < 3 || shape[0] * shape[preferred] >= tuning::min_block_elements) {
-    return preferred;
+namespace {
+
+/// The axis along which a walk's neighbours lie, if those along axis 0 are in other lines.
+std::optional<int> axis_across(const Dims& shape, const Walk& walk) {
+  const auto step_bytes = [&](int axis) {
+    return std::abs(walk.strides[axis]) * size_of(walk.dtype);
+  };
+  if (step_bytes(0) < cpu::line_bytes) return std::nullopt;
+  std::optional<int> best;
+  for (int axis = 1; axis < shape.size(); ++axis) {
+    const bool shares_lines = step_bytes(axis) > 0 && step_bytes(axis) <= cpu::line_bytes / 2;
+    if (shares_lines && shape[axis] >= tuning::min_crosswise_rows &&
+        shape[0] * shape[axis] >= tuning::min_block_elements / 4 &&
+        (!best || step_bytes(axis) < step_bytes(*best)))
+      best = axis;
   }
-  return static_cast<int>(std::max_element(shape.begin() + 1, shape.end()) - shape.begin());
+  return best;
 }
 
-Tiling::Tiling(const Dims& shape, int row_axis, int lead_axis, BlockCost cost)
-    : shape_(shape), row_axis_(row_axis), lead_axis_(lead_axis), counts_(shape) {
+}  // namespace
+
+Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks) {
+  for (const Walk& walk : walks) {
+    if (const std::optional<int> axis = axis_across(shape, walk)) {
+      return {*axis, std::min(shape[*axis], tuning::crosswise_rows)};
+    }
+  }
+  if (shape.size() < 3 || shape[0] * shape[preferred] >= tuning::min_block_elements)
+    return {preferred};
+  const auto longest =
+      static_cast<int>(std::max_element(shape.begin() + 1, shape.end()) - shape.begin());
+  return {shape[longest] >= 2 * shape[preferred] ? longest : preferred};
+}
+
+Tiling::Tiling(const Dims& shape, Orientation orientation, int lead_axis, BlockCost cost)
+    : shape_(shape), row_axis_(orientation.row_axis), lead_axis_(lead_axis), counts_(shape) {
   const std::int64_t per_element = std::max<std::int64_t>(cost.per_element, 1);
-  const std::int64_t most_cols = (tuning::block_bytes - cost.per_row) / per_element;
-  if (shape[0] <= most_cols) {
-    const std::int64_t most_rows = tuning::block_bytes / ((shape[0] * per_element) + cost.per_row);
-    extent_ = {shape[0], std::clamp<std::int64_t>(along(shape, row_axis), 1, most_rows)};
-  } else {
+  const std::int64_t most_cols = std::max<std::int64_t>(
+      1, ((tuning::block_bytes / orientation.min_rows) - cost.per_row) / per_element);
+  extent_.cols = shape[0];
+  if (shape[0] > most_cols) {
     // Even parts that start on cache lines.
     const std::int64_t unit = most_cols >= cpu::line_bytes ? cpu::line_bytes : 1;
     const std::int64_t parts = ceil_div(shape[0], most_cols - (most_cols % unit));
     extent_.cols = round_up(ceil_div(shape[0], parts), unit);
   }
-  if (extent_.cols == shape[0] || lead_axis == row_axis) {
+  if (extent_.cols == shape[0] || orientation.min_rows > 1) {
+    const std::int64_t most_rows =
+        tuning::block_bytes / ((extent_.cols * per_element) + cost.per_row);
+    extent_.rows = std::clamp<std::int64_t>(along(shape, row_axis_), 1, most_rows);
+  }
+  if (extent_.cols == shape[0] || lead_axis == row_axis_) {
     extent_.ahead = std::min(extent_.rows, tuning::max_prefetch_rows);
   }
   counts_[0] = ceil_div(shape[0], extent_.cols);
-  if (row_axis < shape.size()) counts_[row_axis] = ceil_div(shape[row_axis], extent_.rows);
+  if (row_axis_ < shape.size()) counts_[row_axis_] = ceil_div(shape[row_axis_], extent_.rows);
   for (const std::int64_t count : counts_) blocks_ *= count;
 }
 

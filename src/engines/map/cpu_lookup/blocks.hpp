@@ -1,14 +1,14 @@
 // A job cut into rectangles that fit the first-level cache.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "backends/cpu/movers/lookahead.hpp"
+#include "backends/cpu/workspace.hpp"
 #include "core/fail.hpp"
 #include "engines/map/cpu_lookup/tuning.hpp"
-#include "restride/view.hpp"
+#include "engines/map/job.hpp"
 
 namespace restride::map::lookup {
 
@@ -47,14 +47,22 @@ struct BlockCost {
   std::int64_t per_row = 0;
 };
 
-/// `preferred`, unless blocks would then be tiny and another axis is longer.
-int choose_row_axis(const Dims& shape, int preferred);
+/// How blocks lie in a job.
+struct Orientation {
+  int row_axis = 1;
+  /// A block gives up columns to have this many rows.
+  std::int64_t min_rows = 1;
+};
+
+/// Rows run along `preferred`, unless one of the `walks` that are read lies across axis 0, or
+/// unless blocks would be small and another axis is much longer.
+Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks);
 
 /// Numbers the blocks of a shape. Those that differ only along the lead axis make up a panel, and
 /// have consecutive numbers.
 class Tiling {
  public:
-  Tiling(const Dims& shape, int row_axis, int lead_axis, BlockCost cost);
+  Tiling(const Dims& shape, Orientation orientation, int lead_axis, BlockCost cost);
 
   /// Of the largest block.
   [[nodiscard]] const Extent& extent() const { return extent_; }
@@ -73,12 +81,12 @@ class Tiling {
   std::int64_t blocks_ = 1;
 };
 
-/// Hands out the buffers for one block, whose cost the tiling has allowed for. It lives on a stack.
-class Arena {  // NOLINT(*-member-init): buffers are written before they are read.
+/// Hands out the buffers for one block, whose cost the tiling has allowed for.
+class Arena {
  public:
   template <class T = std::byte>
   [[nodiscard]] T* take(std::int64_t count) {
-    std::byte* const buffer = bytes_.data() + used_;
+    std::byte* const buffer = space_.data() + used_;
     used_ += round_up(count * std::int64_t{sizeof(T)}, cpu::line_bytes);
     ensure(used_ <= capacity, "a block's buffers exceed its cost");
     return reinterpret_cast<T*>(buffer);
@@ -90,7 +98,7 @@ class Arena {  // NOLINT(*-member-init): buffers are written before they are rea
   /// A block, as many rows ahead, and padding.
   static constexpr std::int64_t capacity = 3 * tuning::block_bytes;
 
-  alignas(cpu::line_bytes) std::array<std::byte, capacity> bytes_;
+  cpu::Workspace space_{capacity};
   std::int64_t used_ = 0;
 };
 

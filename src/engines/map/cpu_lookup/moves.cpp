@@ -10,6 +10,9 @@ namespace {
 
 /// Runs up to this long are copied without a call.
 constexpr std::int64_t short_run_bytes = 2 * max_width;
+/// Rows that one loop works on together, unless they are long and dense.
+constexpr std::int64_t rows_abreast = 4;
+constexpr std::int64_t long_line = 32;
 
 /// The offset that an index gives.
 [[gnu::always_inline]] inline std::int64_t shifted(const Shift& shift, std::int64_t index,
@@ -63,16 +66,43 @@ bool gather_lines(const Target to, const Source from, const Extent extent) {
   return strayed;
 }
 
-/// Each element has its own index.
+/// The whole groups of rows, a group at a time, so that a short row does not pay for a loop of its
+/// own. With `Alike` they have one list of indices.
+template <std::size_t Width, bool Alike>
+bool gather_abreast(const Target to, const Source from, const Extent extent) {
+  const Shift shift = from.shift;
+  const Indices indices = shift.indices;
+  bool strayed = false;
+  for (std::int64_t row = 0; row + rows_abreast <= extent.rows; row += rows_abreast) {
+    std::byte* out = to.data + (row * to.row_pitch);
+    const std::byte* in = from.data + (row * from.row_pitch);
+    const std::int64_t* index = indices.values + (row * indices.row_step);
+    for (std::int64_t left = extent.cols; left > 0; --left) {
+      const std::int64_t first = shifted(shift, *index, strayed);
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < rows_abreast; ++i) {
+        const std::int64_t offset =
+            Alike || i == 0 ? first : shifted(shift, index[i * indices.row_step], strayed);
+        std::memcpy(out + (i * to.row_pitch), in + (i * from.row_pitch) + offset, Width);
+      }
+      out += to.col_pitch;
+      in += from.col_pitch;
+      index += indices.col_step;
+    }
+  }
+  return strayed;
+}
+
+/// Row by row. With `far`, elements are prefetched: within a long row, and else some rows ahead.
 template <std::size_t Width>
-bool gather_elements(const Target to, const Source from, const Extent extent) {
+bool gather_in_order(const Target to, const Source from, const Extent extent, bool far) {
   constexpr std::int64_t lead = tuning::max_prefetch_rows;
   const Shift shift = from.shift;
   const std::int64_t step = shift.indices.col_step;
-  if (step == 1 && shift.pitch == Width && to.col_pitch == Width && from.col_pitch == 0 &&
-      shift.last < tuning::near_bytes / Width) {
-    return gather_lines<Width>(to, from, extent);
-  }
+  const std::int64_t lead_cols = extent.cols >= 4 * lead ? lead : 0;
+  const std::int64_t lead_rows = lead_cols > 0 ? 0 : ceil_div(lead, extent.cols);
+  const std::int64_t lead_bytes = (lead_cols * from.col_pitch) + (lead_rows * from.row_pitch);
+  const std::int64_t lead_indices = (lead_cols * step) + (lead_rows * shift.indices.row_step);
   bool strayed = false;
   for (std::int64_t row = 0; row < extent.rows; ++row) {
     std::byte* out = to.data + (row * to.row_pitch);
@@ -85,14 +115,67 @@ bool gather_elements(const Target to, const Source from, const Extent extent) {
       index += step;
     };
     std::int64_t left = extent.cols;
-    for (; from.far && left > lead; --left) {
-      prefetch_at(in + (lead * from.col_pitch), index[lead * step], shift.pitch);
+    for (; far && left > lead_cols && row + lead_rows < extent.rows; --left) {
+      prefetch_at(in + lead_bytes, index[lead_indices], shift.pitch);
       move();
     }
 #pragma GCC unroll 4
     for (; left > 0; --left) move();
   }
   return strayed;
+}
+
+/// With no shift.
+template <std::size_t Width>
+void copy_elements(const Target to, const Source from, const Extent extent) {
+  constexpr auto width = static_cast<std::int64_t>(Width);
+  for (std::int64_t row = 0; row < extent.rows; ++row) {
+    std::byte* const out = to.data + (row * to.row_pitch);
+    const std::byte* const in = from.data + (row * from.row_pitch);
+    const auto copy = [&](std::int64_t out_pitch, std::int64_t in_pitch) {
+#pragma GCC unroll 4
+      for (std::int64_t col = 0; col < extent.cols; ++col) {
+        std::memcpy(out + (col * out_pitch), in + (col * in_pitch), Width);
+      }
+    };
+    // With constants, a reversal is vectorised.
+    if (to.col_pitch == width && from.col_pitch == -width) {
+      copy(width, -width);
+    } else {
+      copy(to.col_pitch, from.col_pitch);
+    }
+  }
+}
+
+/// Each element has its own index.
+template <std::size_t Width>
+bool gather_elements(Target to, Source from, Extent extent) {
+  const Shift shift = from.shift;
+  if (shift.indices.values == &Indices::zero) {
+    copy_elements<Width>(to, from, extent);
+    return false;
+  }
+  const bool alike = shift.indices.row_step == 0;
+  const bool in_lines = shift.indices.col_step == 1 && shift.pitch == Width &&
+                        to.col_pitch == Width && from.col_pitch == 0 &&
+                        shift.last < tuning::near_bytes / Width;
+  const bool far =
+      from.far && shift.pitch != 0 &&
+      shift.last >= static_cast<std::uint64_t>(tuning::cached_bytes / std::abs(shift.pitch));
+  bool strayed = false;
+  if (!far && extent.rows >= rows_abreast && (alike || !in_lines || extent.cols < long_line)) {
+    strayed = alike ? gather_abreast<Width, true>(to, from, extent)
+                    : gather_abreast<Width, false>(to, from, extent);
+    const std::int64_t done = extent.rows & -rows_abreast;
+    if (done == extent.rows) return strayed;
+    extent.rows -= done;
+    to.data += done * to.row_pitch;
+    from.data += done * from.row_pitch;
+    from.shift.indices.values += done * shift.indices.row_step;
+  }
+  return (in_lines ? gather_lines<Width>(to, from, extent)
+                   : gather_in_order<Width>(to, from, extent, far)) ||
+         strayed;
 }
 
 /// Each row has one index. Calls `move(to, from, later)` for each, where `later` is a row that is
@@ -120,6 +203,14 @@ bool gather_rows(const Target to, const Source from, const Extent extent, std::i
 bool write_runs(const Target& to, const Source& from, Extent extent, int width, bool fills) {
   const std::int64_t bytes = extent.cols * width;
   const std::int64_t read_bytes = fills ? width : bytes;
+  if (!fills && !to.stream && bytes < tuning::library_copy_bytes) {
+    return gather_rows(to, from, extent, bytes,
+                       [bytes](std::byte* out, const std::byte* in, const std::byte* later) {
+                         if (later != nullptr) prefetch_run(later, bytes);
+                         // GCC would turn a memcpy of bounded length into a slow `rep movs`.
+                         std::memmove(out, in, static_cast<std::size_t>(bytes));
+                       });
+  }
   const cpu::RunWriter write = cpu::run_writer(fills, to.stream);
   if (read_bytes < tuning::long_row_bytes) {
     cpu::Lookahead idle;
@@ -174,9 +265,13 @@ bool copy_block(Target to, Source from, Extent extent, int width) {
       extent.cols = 1;
     }
   }
-  // The inner loop should be long.
-  const std::int64_t least_cols = from.shift.indices.col_step == 1 && from.col_pitch == 0 ? 2 : 8;
-  if (extent.cols < std::min(extent.rows, least_cols)) transpose(to, from, extent);
+  // The inner loop should be long, and should follow a source that lies across a buffer.
+  const bool is_short =
+      extent.cols < std::min<std::int64_t>(extent.rows, from.col_pitch == 0 ? 2 : 8);
+  const bool lies_across = from.row_pitch != 0 && std::abs(from.row_pitch) < cpu::line_bytes &&
+                           std::abs(from.col_pitch) >= cpu::line_bytes && to.row_pitch == bytes &&
+                           from.shift.indices.row_step == 0 && extent.rows >= 8;
+  if (is_short || lies_across) transpose(to, from, extent);
   return with_width(width,
                     [&]<std::size_t Width>() { return gather_elements<Width>(to, from, extent); });
 }

@@ -7,9 +7,12 @@
 #include <cstdint>
 #include <limits>
 
+#include "backends/cpu/movers/box.hpp"
 #include "engines/map/cpu_lookup/blocks.hpp"
 
 namespace restride::map::lookup {
+
+using cpu::with_width;
 
 /// An index for each element of a block. By default all are zero.
 struct Indices {
@@ -92,15 +95,6 @@ inline std::int64_t lead_rows(std::int64_t row_bytes) {
 [[gnu::always_inline]] inline void prefetch_run(const std::byte* run, std::int64_t bytes) {
   for (std::int64_t at = 0; at < bytes - 1; at += cpu::line_bytes) prefetch_at(run, at);
   prefetch_at(run, bytes - 1);
-}
-
-/// Calls `visit.operator()<width>()` for a width of 1, 2, 4, 8 or 16.
-template <class Visit>
-auto with_width(std::int64_t width, const Visit& visit) {
-  if (width == 4) return visit.template operator()<4>();
-  if (width == 8) return visit.template operator()<8>();
-  if (width == 2) return visit.template operator()<2>();
-  return width == 1 ? visit.template operator()<1>() : visit.template operator()<16>();
 }
 
 inline constexpr std::int64_t max_width = 16;

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/threads.hpp"
 #include "engines/map/cpu_lookup/reader.hpp"
+#include "engines/map/cpu_lookup/repack.hpp"
 
 namespace restride::map {
 namespace lookup {
@@ -10,15 +11,16 @@ namespace {
 class Gather final : public Prepared {
  public:
   Gather(const Job& job, const Hints& hints)
-      : row_axis_(choose_row_axis(job.shape, 1)),
-        reader_(job, row_axis_, false),
-        tiling_(job.shape, row_axis_, 0, reader_.cost()),
+      : orientation_(orient(job.shape, 1, job.inputs)),
+        reader_(job, orientation_.row_axis, false),
+        tiling_(job.shape, orientation_, 0, reader_.cost()),
         width_(size_of(job.out.dtype)) {
     const bool by_rows = std::ranges::all_of(job.lookups, [&](const Lookup& lookup) {
       return job.inputs[lookup.index].strides[0] == 0;
     });
     // Single elements come too slowly for streaming to help.
-    streams_ = by_rows && (hints.assume_large || job.size() * width_ >= tuning::stream_bytes);
+    streams_ = by_rows && orientation_.min_rows == 1 &&
+               (hints.assume_large || job.size() * width_ >= tuning::stream_bytes);
     const Extent block = tiling_.extent();
     const std::int64_t lookups = by_rows ? block.rows : block.size();
     const std::int64_t block_bytes = (block.size() * width_) + (lookups * tuning::lookup_bytes);
@@ -32,7 +34,7 @@ class Gather final : public Prepared {
       for (std::int64_t number = begin; number < end; ++number) {
         const Block block = tiling_[number];
         const Target to{bindings.out + (dot(block.corner, strides) * width_), strides[0] * width_,
-                        along(strides, row_axis_) * width_, streams_};
+                        along(strides, orientation_.row_axis) * width_, streams_};
         arena.reset();
         reader_.write(to, bindings, block, arena);
       }
@@ -41,7 +43,7 @@ class Gather final : public Prepared {
   }
 
  private:
-  int row_axis_;
+  Orientation orientation_;
   Reader reader_;
   Tiling tiling_;
   int width_;
@@ -53,7 +55,11 @@ class Gather final : public Prepared {
 }  // namespace lookup
 
 std::unique_ptr<const Prepared> prepare_cpu_lookup(const Job& job, const Hints& hints) {
-  return std::make_unique<lookup::Gather>(job, hints);
+  const auto gather = [&](const Job& given) {
+    return std::make_unique<lookup::Gather>(given, hints);
+  };
+  if (lookup::needs_repacking(job, hints)) return lookup::prepare_repacked(job, gather);
+  return gather(job);
 }
 
 }  // namespace restride::map

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "engines/map/cpu/band_parts.hpp"
+
 namespace restride::map::lookup {
 namespace {
 
@@ -155,19 +157,15 @@ class Reader::Visit {
   Target mask(const Band& band) {
     const Target target = buffer(block_.extent, DType::boolean);
     const std::int64_t corner = dot(block_.corner, band.steps);
-    const std::int64_t col_step = band.steps[0];
     const std::int64_t cols = block_.extent.cols;
     for (std::int64_t row = 0; row < block_.extent.rows; ++row) {
       const std::int64_t first = corner + ((block_.picks != nullptr ? block_.picks[row] : row) *
                                            along(band.steps, reader_.row_axis_));
-      // The band holds one range of a row's columns.
-      std::int64_t low = col_step < 0 ? first - band.high : band.low - first;
-      std::int64_t high = col_step < 0 ? first - band.low : band.high - first;
-      if (col_step == 0) high = low <= 0 && high >= 0 ? cols : -1;
-      low = std::clamp<std::int64_t>(low, 0, cols);
+      const host::Part part =
+          host::part_within(band.low - first, band.high - first, band.steps[0], cols);
       std::byte* const line = target.data + (row * cols);
       std::fill_n(line, cols, std::byte{0});
-      std::fill(line + low, line + std::clamp(high + 1, low, cols), std::byte{1});
+      std::fill_n(line + part.begin, part.end - part.begin, std::byte{1});
     }
     return target;
   }

@@ -8,11 +8,14 @@ namespace restride::map::lookup::tuning {
 
 /// A block's buffers fit L1.
 inline constexpr std::int64_t block_bytes = 24 << 10;
-/// A smaller block would cost less than finding it.
-inline constexpr std::int64_t min_block_elements = 64;
+/// Finding a block takes 0.1 us.
+inline constexpr std::int64_t min_block_elements = 512;
+/// The rows of a block, for an array that lies across it and has at least a few.
+inline constexpr std::int64_t crosswise_rows = 32;
+inline constexpr std::int64_t min_crosswise_rows = 4;
 /// The work that is worth a thread's while. A lookup counts as its bytes and this much more.
-inline constexpr std::int64_t task_bytes = 128 << 10;
-inline constexpr std::int64_t lookup_bytes = 16;
+inline constexpr std::int64_t task_bytes = 320 << 10;
+inline constexpr std::int64_t lookup_bytes = 32;
 
 /// How far ahead rows are prefetched. For random rows of 256 bytes, 2 and 4 KiB were equal, and
 /// 8 KiB up to 14% slower.
@@ -23,8 +26,15 @@ inline constexpr std::int64_t max_prefetch_rows = 32;
 inline constexpr std::int64_t cached_bytes = 512 << 10;
 inline constexpr std::int64_t near_bytes = 8 << 20;
 
-/// An output from this size on is written past the cache.
-inline constexpr std::int64_t stream_bytes = 8 << 20;
+/// A table whose rows are not side by side is first copied so that they are, if this many elements
+/// are read, and half as many rows as it has.
+inline constexpr std::int64_t min_repacked_elements = 2048;
+
+/// An output from this size on is written past the cache, like a copy's.
+inline constexpr std::int64_t stream_bytes = 12 << 20;
+/// Shorter rows go to the C library, which starts sooner than our loop and has not yet turned to
+/// `rep movsb`.
+inline constexpr std::int64_t library_copy_bytes = 2048;
 /// Such rows are streamed one by one, while the next is prefetched. 64 MiB in rows of 8 KiB took
 /// 7.3 ms so, and 10.0 ms by way of a buffer.
 inline constexpr std::int64_t long_row_bytes = 1024;

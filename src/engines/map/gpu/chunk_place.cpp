@@ -11,6 +11,7 @@ ChunkGridWriter::ChunkGridWriter(gpu::ArgumentTable& table, const Dims& shape,
     : table_(&table),
       dtype_(plan.wide ? DType::uint64 : DType::uint32),
       repeat_axis_(plan.repeat_axis),
+      period_(plan.period),
       shape_(shape),
       grid_{.lanes = static_cast<std::int16_t>(plan.lanes),
             .items = static_cast<std::int16_t>(plan.items),
@@ -22,6 +23,11 @@ ChunkGridWriter::ChunkGridWriter(gpu::ArgumentTable& table, const Dims& shape,
     unit[*repeat_axis_] = plan.items;
     grid_.repeat_coordinate = gpu::add_form(table, shape_, unit, dtype_);
   }
+  if (period_ != 0) {
+    grid_.period = table.add(dtype_, period_);
+    grid_.period_radix = gpu::add_radix(table, {period_, 1}, dtype_);
+    grid_.first_chunk = gpu::add_form(table, {period_, 1}, {1, period_ * plan.items}, dtype_);
+  }
   grid_.radix = gpu::add_radix(table, shape_, dtype_);
   grid_.chunks = table.add(dtype_, volume_of(shape_) / plan.lanes);
   if (plan.rows == Rows::two) grid_.row_length = table.add(dtype_, shape_[0]);
@@ -30,8 +36,9 @@ ChunkGridWriter::ChunkGridWriter(gpu::ArgumentTable& table, const Dims& shape,
 }
 
 std::int64_t ChunkGridWriter::batches(int threads) const {
-  return ceil_div(volume_of(shape_) / grid_.lanes,
-                  std::int64_t{threads} * (repeat_axis_ ? 1 : grid_.items));
+  const std::int64_t chunks = volume_of(shape_) / grid_.lanes;
+  if (period_ != 0) return ceil_div(ceil_div(chunks, period_ * grid_.items) * period_, threads);
+  return ceil_div(chunks, std::int64_t{threads} * (repeat_axis_ ? 1 : grid_.items));
 }
 
 Linear ChunkGridWriter::add_linear(Dims strides) const {
@@ -59,11 +66,16 @@ std::vector<Place> Place::in_batch(const gpu::TracedTable& table, const ChunkGri
   const Value& chunks = table[grid.chunks];
   const bool repeats = grid.repeat_extent != no_slot;
   const int threads = k.group_threads();
-  const Value start = (cast(batch, chunks.dtype()) * (repeats ? threads : threads * grid.items)) +
-                      cast(k.position(lang::Position::thread), chunks.dtype());
+  const bool periodic = grid.period != no_slot;
+  Value start =
+      (cast(batch, chunks.dtype()) * (repeats || periodic ? threads : threads * grid.items)) +
+      cast(k.position(lang::Position::thread), chunks.dtype());
+  if (periodic) start = gpu::Digits(table, grid.period_radix, start)(grid.first_chunk);
+  const Value step =
+      periodic ? table[grid.period] : k.constant(chunks.dtype(), repeats ? 0 : threads);
   std::vector<Place> places;
   for (int item = 0; item < grid.items; ++item) {
-    const Value chunk = start + (repeats ? 0 : item * threads);
+    const Value chunk = start + (step * item);
     Place& place =
         places.emplace_back(table, grid, minimum(chunk, chunks - 1) * grid.lanes, grid.lanes);
     place.exists_ = chunk < chunks;
@@ -92,13 +104,27 @@ Value Place::at(const Linear& linear, const Value& index) const {
   return value + (*repeat_ * (*table_)[linear.repeat_step]);
 }
 
-Value Place::at_each(const Linear& linear) const {
+Value Place::at_each(const Linear& linear, lang::Operand base) const {
   const Value lane = gpu::ramp(first_.builder(), first_.dtype(), lanes_);
-  if (rows() == Rows::many) return at(linear, first_ + lane);
+  const bool one_row = rows() == Rows::one || linear.form.terms == 1;
+  if (!one_row && rows() == Rows::many) return at(linear, first_ + lane) + base;
   const Value& step = (*table_)[linear.form.first];
   const Value steps = cast(lane, step.dtype()) * step;
-  if (rows() == Rows::one || linear.form.terms == 1) return at_first(linear) + steps;
-  return by_row(at_first(linear), at_last(linear) - (step * (lanes_ - 1))) + steps;
+  const Value first = at_first(linear) + base;
+  if (one_row) return first + steps;
+  return by_row(first, at_last(linear) + base - (step * (lanes_ - 1))) + steps;
+}
+
+Value Place::reads(Access access, const Linear& linear, lang::Operand base) const {
+  if (access == Access::gathered) return at_each(linear, base);
+  if (access != Access::per_row || lanes_ == 1) return at_first(linear) + base;
+  return concat(std::array{at_first(linear), at_last(linear)}) + base;
+}
+
+Value Place::arranged(Access access, const Value& loaded) const {
+  if (lanes_ == 1) return loaded;
+  if (access == Access::per_row) return by_row(loaded.lane(0), loaded.lane(1));
+  return access == Access::backward ? loaded.reversed() : loaded;
 }
 
 Value Place::lanes_in_first_row() const {

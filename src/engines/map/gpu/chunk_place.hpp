@@ -30,6 +30,10 @@ struct ChunkGrid {
   /// The positions along the repeat axis from a thread's first item on are extent - coordinate.
   gpu::Slot repeat_extent = no_slot;
   gpu::Form repeat_coordinate;
+  /// With a period: its chunks, and a thread's first chunk as a function of its number.
+  gpu::Slot period = no_slot;
+  gpu::Radix period_radix;
+  gpu::Form first_chunk;
 };
 
 /// Fills a kernel's table for a plan.
@@ -50,6 +54,7 @@ class ChunkGridWriter {
   gpu::ArgumentTable* table_;
   DType dtype_;
   std::optional<int> repeat_axis_;
+  std::int64_t period_;
   /// Along the repeat axis, a position stands for all of a thread's items.
   Dims shape_;
   ChunkGrid grid_;
@@ -79,17 +84,23 @@ class Place {
   [[nodiscard]] lang::Value at_last(const Linear& linear) const {
     return at(linear, first_ + (lanes_ - 1));
   }
-  [[nodiscard]] lang::Value at_each(const Linear& linear) const;
+  [[nodiscard]] lang::Value at_each(const Linear& linear, lang::Operand base = 0) const;
+
+  /// Where an access reads, plus `base`: at the first lane; for per_row, at the last one too; and
+  /// if it is gathered, at each.
+  [[nodiscard]] lang::Value reads(Access access, const Linear& linear, lang::Operand base) const;
+  /// What those reads gave, in the order of the lanes. It stays one lane if all are the same.
+  [[nodiscard]] lang::Value arranged(Access access, const lang::Value& loaded) const;
 
   /// With Rows::two, how many lanes lie in the first lane's row, as a uint32.
   [[nodiscard]] lang::Value lanes_in_first_row() const;
-  /// For each lane, `early` if it lies in the first lane's row, else `late`.
-  [[nodiscard]] lang::Value by_row(const lang::Value& early, const lang::Value& late) const;
 
  private:
   [[nodiscard]] gpu::Digits digits(const lang::Value& index) const {
     return {*table_, grid_->radix, index};
   }
+  /// For each lane, `early` if it lies in the first lane's row, else `late`.
+  [[nodiscard]] lang::Value by_row(const lang::Value& early, const lang::Value& late) const;
   [[nodiscard]] lang::Value at(const Linear& linear, const lang::Value& index) const;
 
   const gpu::TracedTable* table_;

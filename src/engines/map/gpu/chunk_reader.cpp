@@ -9,59 +9,18 @@ namespace restride::map {
 
 using lang::Value;
 
-namespace {
-
-Value bits_below(const Value& count) {
-  return (count.builder().constant(DType::uint32, 1) << count) - 1;
-}
-
-/// The lanes inside the band, if lane i's sum is `sum + i * step`.
-Value row_bits(const gpu::TracedTable& table, const ChunkRecipe::Cut& cut, const Value& sum,
-               int lanes) {
-  const Value above_low = sum - table[cut.low];
-  const Value& width = table[cut.width];
-  if (cut.step == 0 || lanes == 1) {
-    return cast(above_low <= width, DType::uint32) * all_bits(lanes);
-  }
-  const auto clamped = [&](const Value& lane) {
-    const DType dtype = size_of(lane.dtype()) == 4 ? DType::int32 : DType::int64;
-    return cast(minimum(maximum(bitcast(lane, dtype), 0), lanes), DType::uint32);
-  };
-  const Value begin = cut.step > 0 ? 0 - above_low : above_low - width;
-  return bits_below(clamped(begin + width + 1)) - bits_below(clamped(begin));
-}
-
-Value band_bits(const gpu::TracedTable& table, const ChunkRecipe::Cut& cut, const Place& place) {
-  const int lanes = place.lanes();
-  if (place.rows() == Rows::many) {
-    const Value inside = place.at_each(cut.sum) - table[cut.low] <= table[cut.width];
-    Value bits = inside.builder().constant(DType::uint32, 0);
-    for (int lane = 0; lane < lanes; ++lane) {
-      bits = select(inside.lane(lane), bits | (1 << lane), bits);
-    }
-    return bits;
-  }
-  Value early = row_bits(table, cut, place.at_first(cut.sum), lanes);
-  if (place.rows() == Rows::one) return early;
-  const Value late = row_bits(table, cut, place.at_last(cut.sum) - (cut.step * (lanes - 1)), lanes);
-  const Value first_row = bits_below(place.lanes_in_first_row());
-  return (early & first_row) | (late & ~first_row);
-}
-
-}  // namespace
-
 ChunkRecipe::ChunkRecipe(const ChunkGridWriter& writer, const Job& job, const ChunkPlan& plan)
     : grid(writer.grid()) {
   const auto add = [&](std::int64_t number) { return writer.table().add(writer.dtype(), number); };
   for (std::size_t i = 0; i < job.inputs.size(); ++i) {
     const bool read_once = plan.spares_cache && plan.inputs[i].access == Access::forward &&
                            streams(job, i) && !is_indirect(job, i);
-    inputs.at(i) = {writer.add_linear(job.inputs[i].strides), plan.inputs[i], read_once};
+    inputs.at(i) = {writer.add_linear(job.inputs[i].strides), plan.inputs[i], read_once,
+                    is_shared(job, plan, i)};
   }
   for (std::size_t i = 0; i < job.bands.size(); ++i) {
-    const auto& [steps, low, high] = job.bands[i];
-    bands.at(i) = {writer.add_linear(steps), add(low), add(high - low),
-                   static_cast<std::int16_t>(plan.lanes > 1 ? steps[0] : 0)};
+    const Band& band = job.bands[i];
+    bands.at(i) = {writer.add_linear(band.steps), add_range(writer.table(), writer.dtype(), band)};
   }
   for (std::size_t i = 0; i < job.lookups.size(); ++i) {
     const auto& [input, index, fill, bounds, extent, stride] = job.lookups[i];
@@ -76,14 +35,12 @@ std::vector<ChunkReader::Item> ChunkReader::read(std::span<const Place> places) 
   for (const Place& place : places) {
     items.push_back({place, {}, {}, place.first().builder().constant(DType::boolean, 1)});
     for (int band = 0; band < signature.bands; ++band) {
-      items.back().band_bits.push_back(band_bits(*table_, recipe_->bands.at(band), place));
+      const auto& [sum, range] = recipe_->bands.at(band);
+      items.back().band_bits.push_back(band_bits(*table_, range, place, band_sums(place, sum, 0)));
     }
   }
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
-    const bool shared =
-        recipe_->grid.repeat_extent != no_slot &&
-        recipe_->inputs.at(i).offset.repeat_step == no_slot &&
-        std::ranges::count(recipe_->lookups, static_cast<int>(i), &ChunkRecipe::Move::input) == 0;
+    const bool shared = recipe_->inputs.at(i).shared != 0;
     for (Item& item : items) {
       item.loaded.push_back(shared && &item != items.data() ? items[0].loaded[i] : load(i, item));
     }
@@ -115,7 +72,7 @@ Value ChunkReader::load_at(std::size_t input, const Item& item, const Value& mov
   lang::Builder& k = moved.builder();
   const Signature& signature = call_->signature();
   const Linear& offset = recipe_->inputs.at(input).offset;
-  const DirectAccess how = recipe_->inputs.at(input).how;
+  const ChunkAccess how = recipe_->inputs.at(input).how;
   const DType dtype = signature.inputs[input];
   const Place& place = item.place;
   const int lanes = place.lanes();
@@ -132,43 +89,29 @@ Value ChunkReader::load_at(std::size_t input, const Item& item, const Value& mov
     const Value needed = signature.read_inside[input] ? inside : ~inside;
     return k.load_if((needed & users) != 0, address, dtype, count, alignment);
   };
-  std::vector<Value> parts;
-  switch (lanes == 1 ? Access::uniform : how.access) {
-    case Access::forward:
-      return fetch(place.at_first(offset) + moved, all_bits(lanes), lanes);
-    case Access::backward:
-      return fetch(place.at_first(offset) + moved - (lanes - 1), all_bits(lanes), lanes);
-    case Access::uniform:
-      return fetch(place.at_first(offset) + moved, all_bits(lanes), 1);
-    case Access::per_row: {
-      const Value first_row = bits_below(place.lanes_in_first_row());
-      parts = {fetch(place.at_first(offset), first_row, 1),
-               fetch(place.at_last(offset), first_row ^ all_bits(lanes), 1)};
-      break;
-    }
-    case Access::gathered: {
-      const Value offsets = place.at_each(offset) + moved;
-      for (int lane = 0; lane < lanes; ++lane)
-        parts.push_back(fetch(offsets.lane(lane), 1 << lane, 1));
-    }
+  const Value at = place.reads(how.access, offset, 0) + moved;
+  if (is_vector(how.access)) {
+    return fetch(how.access == Access::backward ? at - (lanes - 1) : at, all_bits(lanes), lanes);
   }
+  if (at.lanes() == 1) return fetch(at, all_bits(lanes), 1);
+  if (how.access == Access::per_row) {
+    const Value first_row = bits_below(place.lanes_in_first_row());
+    return concat(std::array{fetch(at.lane(0), first_row, 1),
+                             fetch(at.lane(1), first_row ^ all_bits(lanes), 1)});
+  }
+  std::vector<Value> parts;
+  parts.reserve(lanes);
+  for (int lane = 0; lane < lanes; ++lane) parts.push_back(fetch(at.lane(lane), 1 << lane, 1));
   return concat(parts);
 }
 
 Value ChunkReader::input_of(const Item& item, std::size_t input) const {
-  const Value& loaded = item.loaded[input];
-  if (item.place.lanes() == 1) return loaded;
-  const Access access = recipe_->inputs.at(input).how.access;
-  if (access == Access::per_row) return item.place.by_row(loaded.lane(0), loaded.lane(1));
-  return access == Access::backward ? loaded.reversed() : loaded;
+  return item.place.arranged(recipe_->inputs.at(input).how.access, item.loaded[input]);
 }
 
 TracedCall::Chunk ChunkReader::chunk_of(const Item& item) const {
-  lang::Builder& k = item.in_range.builder();
-  TracedCall::Chunk chunk{item.place.lanes(), {}, {}};
+  TracedCall::Chunk chunk{item.place.lanes(), {}, item.band_bits};
   for (std::size_t i = 0; i < item.loaded.size(); ++i) chunk.inputs.push_back(input_of(item, i));
-  const Value lane_bits = k.constant(DType::uint32, 1) << gpu::ramp(k, DType::uint32, chunk.lanes);
-  for (const Value& bits : item.band_bits) chunk.bands.push_back((bits & lane_bits) != 0);
   return chunk;
 }
 

@@ -1,7 +1,7 @@
 // Reads a job's inputs and bands for some chunks: see ChunkPlan.
 #pragma once
 
-#include "engines/map/gpu/chunk_place.hpp"
+#include "engines/map/gpu/chunk_band.hpp"
 #include "engines/map/gpu/traced_call.hpp"
 
 namespace restride::map {
@@ -12,16 +12,14 @@ struct ChunkRecipe {
 
   struct Array {
     Linear offset;
-    DirectAccess how;
+    ChunkAccess how;
     std::int16_t read_once = 0;
+    std::int16_t shared = 0;
   };
 
-  /// Inside is 0 <= sum - low <= width.
   struct Cut {
     Linear sum;
-    gpu::Slot low = 0;
-    gpu::Slot width = 0;
-    std::int16_t step = 0;
+    BandRange range;
   };
 
   struct Move {
@@ -39,9 +37,6 @@ struct ChunkRecipe {
   std::array<Cut, max_bands> bands;
   std::array<Move, max_lookups> lookups;
 };
-
-/// A word with a bit for each of `lanes`.
-constexpr int all_bits(int lanes) { return (1 << lanes) - 1; }
 
 class ChunkReader {
  public:

@@ -11,7 +11,7 @@ namespace {
 bool is_sparse(const Job& job) {
   if (job.inputs.size() != 1) return false;
   const Walk& walk = job.inputs[0];
-  const std::vector<int> axes = axes_by_stride(walk);
+  const Axes axes = axes_by_stride(walk);
   return !axes.empty() && std::abs(stride_bytes(walk, axes[0])) >= 2 * sector_bytes;
 }
 
@@ -44,15 +44,34 @@ std::optional<int> repeat_axis_for(const Job& job, const ChunkPlan& plan) {
   return best;
 }
 
+/// Where rows are not whole chunks, an input that is broadcast over the slowest axes still comes
+/// round to the same lanes after a few of them. Gives the chunks until then, or zero.
+std::int64_t period_for(const Job& job, const ChunkPlan& plan, int threads) {
+  const std::int64_t line = std::max(line_bytes / size_of(job.out.dtype), plan.lanes);
+  std::int64_t best = 0;
+  for (std::size_t i = 0; i < job.inputs.size() && !job.sides; ++i) {
+    if (plan.inputs[i].access != Access::gathered || is_indirect(job, i)) continue;
+    const std::int64_t own = period_of(job.inputs[i], job.shape);
+    const std::int64_t lines = line / power_of_two_in(own, static_cast<int>(line));
+    // There must be several periods.
+    if (job.size() / own / lines < 8) continue;
+    const std::int64_t chunks = own * lines / plan.lanes;
+    best = std::max(best, round_up(threads, chunks));
+  }
+  return best;
+}
+
 /// Enough to keep the memory busy, within a budget of registers.
 int items_for(const Job& job, const ChunkPlan& plan, const GpuTuning& tuning) {
   constexpr int max_registers = 32;
   auto [registers, streamed_bytes] = ItemLoad(job, plan);
   // One side of a band reads nothing.
   if (job.sides) streamed_bytes /= 2;
-  const int most = plan.repeat_axis ? tuning.direct_max_repeats
-                                    : tuning.direct_max_items * (plan.lanes == 1 ? 2 : 1);
-  const int wanted = tuning.direct_load_bytes * (plan.repeat_axis ? 2 : 1);
+  const bool repeats = plan.repeat_axis || plan.period != 0;
+  const int most =
+      repeats ? tuning.direct_max_repeats : tuning.direct_max_items * (plan.lanes == 1 ? 2 : 1);
+  const int wanted =
+      tuning.direct_load_bytes * (plan.period != 0 ? 4 : 1 + static_cast<int>(repeats));
   const int items = std::min({most, static_cast<int>(ceil_div(wanted, std::max(streamed_bytes, 1))),
                               max_registers / std::max(registers, 1),
                               max_nodes / static_cast<int>(job.function.size()) / 8});
@@ -66,12 +85,14 @@ DirectPlan plan_direct(const Job& job, const Capabilities& caps, const Hints& hi
   const bool large = hints.assume_large || job.size() > tuning.small_elements;
   const int threads = std::min(tuning.direct_threads, caps.max_group_threads);
   ChunkPlan plan = plan_chunks(job, large ? lanes_for(job) : 1, hints.assume_wide);
+  const bool prefetches = large && prefetching_pays(job);
   // Several items a thread pay only once every multiprocessor is full.
   const std::int64_t filling = std::int64_t{caps.processors} * 2048 * plan.lanes;
-  if (!hints.assume_large && job.size() < 2 * filling) return {threads, plan};
+  if (!hints.assume_large && job.size() < 2 * filling) return {threads, plan, prefetches};
 
-  if (is_sparse(job)) return {threads, plan};
+  if (is_sparse(job)) return {threads, plan, prefetches};
   plan.repeat_axis = repeat_axis_for(job, plan);
+  if (!plan.repeat_axis) plan.period = period_for(job, plan, threads);
   plan.items = items_for(job, plan, tuning);
   while (!hints.assume_large && job.size() < plan.items * filling) plan.items /= 2;
   if (plan.repeat_axis) {
@@ -79,7 +100,8 @@ DirectPlan plan_direct(const Job& job, const Capabilities& caps, const Hints& hi
     plan.items = static_cast<int>(ceil_div(extent, ceil_div(extent, plan.items)));
     if (plan.items == 1) plan.repeat_axis.reset();
   }
-  return {threads, plan};
+  if (plan.items == 1) plan.period = 0;
+  return {threads, plan, prefetches};
 }
 
 }  // namespace restride::map

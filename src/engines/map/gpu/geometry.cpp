@@ -26,8 +26,8 @@ std::int64_t dot(const Dims& a, const Dims& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), std::int64_t{0});
 }
 
-std::vector<int> axes_by_stride(const Walk& walk) {
-  std::vector<int> axes;
+Axes axes_by_stride(const Walk& walk) {
+  Axes axes;
   for (int axis = 0; axis < walk.strides.size(); ++axis) {
     if (walk.strides[axis] != 0) axes.push_back(axis);
   }
@@ -50,8 +50,11 @@ int leading_axes(const Walk& walk, const Dims& shape, std::int64_t step) {
   return axes;
 }
 
-int power_of_two_in(std::int64_t number, int limit) {
-  return static_cast<int>(std::gcd(number, std::int64_t{limit}));
+bool has_ragged_gaps(const Job& job) {
+  const int axes = leading_axes(job.out, job.shape, 1);
+  std::int64_t ends = job.out.phase_bytes | (dense_length(job) * size_of(job.out.dtype));
+  for (int axis = axes; axis < job.shape.size(); ++axis) ends |= stride_bytes(job.out, axis);
+  return axes < job.shape.size() && ends % sector_bytes != 0;
 }
 
 int element_alignment(const Walk& walk) {

@@ -1,11 +1,15 @@
 // Questions about a job's walks that both GPU planners ask.
 #pragma once
 
-#include <vector>
+#include <bit>
 
 #include "engines/map/job.hpp"
 
 namespace restride::map {
+
+using Axes = SmallVector<int, max_rank>;
+
+constexpr double real(std::int64_t number) { return static_cast<double>(number); }
 
 /// The product of the first `axes` extents.
 std::int64_t volume_of(const Dims& extents, int axes);
@@ -21,7 +25,7 @@ inline std::int64_t stride_bytes(const Walk& walk, int axis) {
 }
 
 /// The axes along which a walk moves, the shortest stride first.
-std::vector<int> axes_by_stride(const Walk& walk);
+Axes axes_by_stride(const Walk& walk);
 
 /// How many times the job reads each of the walk's elements by broadcasting.
 std::int64_t reuse_of(const Walk& walk, const Dims& shape);
@@ -29,8 +33,18 @@ std::int64_t reuse_of(const Walk& walk, const Dims& shape);
 /// How many leading axes a walk covers at `step` elements for each position.
 int leading_axes(const Walk& walk, const Dims& shape, std::int64_t step);
 
-/// The largest power of two, up to `limit`, that divides `number`.
-int power_of_two_in(std::int64_t number, int limit);
+/// The elements of the output between one gap and the next.
+inline std::int64_t dense_length(const Job& job) {
+  return volume_of(job.shape, leading_axes(job.out, job.shape, 1));
+}
+
+/// Whether the output has gaps that begin or end within a sector.
+bool has_ragged_gaps(const Job& job);
+
+/// The largest power of two that divides `number` and `limit`, which is one itself.
+constexpr int power_of_two_in(std::int64_t number, int limit) {
+  return 1 << std::countr_zero(static_cast<std::uint64_t>(number | limit));
+}
 
 /// The alignment of each of a walk's elements: less than its size only for complex numbers.
 int element_alignment(const Walk& walk);

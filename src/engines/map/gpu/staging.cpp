@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "engines/map/gpu/geometry.hpp"
+#include "engines/map/gpu/tile_runs.hpp"
 
 namespace restride::map {
 namespace {
@@ -32,13 +32,14 @@ int read_cycles(std::span<const std::int64_t> addresses, int element_bytes, int 
   int cycles = 0;
   // Wider reads are served for part of the subgroup at a time.
   for (std::size_t first = 0; first < addresses.size(); first += slots) {
-    std::array<SmallVector<std::int64_t, banks>, banks> words;
+    std::array<SmallVector<int, banks>, banks> words;
     int most = 0;
     for (const std::int64_t address :
          addresses.subspan(first, std::min(slots, addresses.size() - first))) {
-      const std::int64_t word = (swizzle == 0 ? address : swizzled(address, swizzle)) >> word_shift;
+      const auto word =
+          static_cast<int>((swizzle == 0 ? address : swizzled(address, swizzle)) >> word_shift);
       auto& bank = words[word & (slots - 1)];
-      if (std::ranges::find(bank, word) == bank.end()) bank.push_back(word);
+      if (!std::ranges::contains(bank, word)) bank.push_back(word);
       most = std::max(most, bank.size());
     }
     cycles += most;
@@ -69,16 +70,27 @@ Staging lay_out(const Walk& walk, const Dims& box, bool aligned) {
   return staging;
 }
 
-bool rows_are_aligned(const Walk& walk, const Dims& shape, const TilePlan& plan) {
-  const Staging staging = lay_out(walk, staged_box(plan));
-  std::int64_t misalignment =
+Staging lay_out(const Job& job, const Walk& walk, const TilePlan& plan) {
+  const Dims box = staged_box(plan);
+  Staging staging = lay_out(walk, box);
+  std::int64_t starts =
       walk.phase_bytes - staging.lead_bytes - (plan.halo * stride_bytes(walk, plan.run_axes - 1));
-  for (const int axis : staging.row_axes) misalignment |= stride_bytes(walk, axis);
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (plan.extents[axis] < shape[axis])
-      misalignment |= plan.extents[axis] * stride_bytes(walk, axis);
+  for (const int axis : staging.row_axes) starts |= stride_bytes(walk, axis);
+  for (int axis = 0; axis < box.size(); ++axis) {
+    if (plan.extents[axis] < job.shape[axis])
+      starts |= plan.extents[axis] * stride_bytes(walk, axis);
   }
-  return misalignment % vector_bytes == 0;
+  if (starts % vector_bytes == 0) staging = lay_out(walk, box, true);
+  staging.how =
+      access_of(walk, job.shape,
+                {plan.lanes, rows_of(plan), plan.run_axes, plan.realign > 1 ? &job.out : nullptr});
+  // Threads that gather from one row lie a chunk apart there, which no padding changes.
+  if (staging.how.access == Access::gathered && rows_of(plan) != Rows::many &&
+      !std::ranges::contains(staging.row_axes, 0)) {
+    staging.read_cycles = power_of_two_in(staging.strides[0] * plan.lanes, vector_bytes) / 4.0;
+    staging.read_cycles = std::max(staging.read_cycles, 1.0);
+  }
+  return staging;
 }
 
 Dims staged_box(const TilePlan& plan) {
@@ -87,8 +99,8 @@ Dims staged_box(const TilePlan& plan) {
   return box;
 }
 
-int spread_over_banks(Staging& staging, const Walk& walk, const Dims& box,
-                      std::span<const Dims> positions, int max_bytes) {
+void spread_over_banks(Staging& staging, const Walk& walk, const Dims& box,
+                       std::span<const Dims> positions, int max_bytes) {
   // Shared memory serves one read while the schedulers issue three or four instructions.
   constexpr int slots_per_cycle = 3;
   constexpr int swizzle_slots = 2;
@@ -123,14 +135,15 @@ int spread_over_banks(Staging& staging, const Walk& walk, const Dims& box,
   }
   restack();
   // An element that straddles two pieces needs them side by side.
-  if (element_alignment(walk) < element_bytes) return best;
+  const bool may_swizzle = element_alignment(walk) == element_bytes;
   // From 3 on, the bits that are flipped are not among those that flip.
-  for (int swizzle = 3; (vector_bytes << swizzle) < staging.bytes && best > ideal + swizzle_slots;
+  for (int swizzle = 3;
+       may_swizzle && (vector_bytes << swizzle) < staging.bytes && best > ideal + swizzle_slots;
        ++swizzle) {
     if (const int flipped = cost(swizzle); flipped < best)
       std::tie(best, staging.swizzle) = std::pair(flipped, swizzle);
   }
-  return best;
+  staging.read_cycles = read_cycles(addresses, element_bytes, staging.swizzle);
 }
 
 }  // namespace restride::map

@@ -11,13 +11,13 @@ namespace {
 
 /// A reason to grow the box along some axes, in order. The goal with the lowest score grows next.
 struct Goal {
-  std::vector<int> axes;
+  Axes axes;
   /// The score of one position; for an array's own goal, its bytes.
   double weight;
 
   /// The first axis that the box does not cover.
   [[nodiscard]] std::optional<int> open_axis(const Dims& box, const Dims& shape) const {
-    const auto found =
+    const int* const found =
         std::ranges::find_if(axes, [&](int axis) { return box[axis] < shape[axis]; });
     return found == axes.end() ? std::nullopt : std::optional(*found);
   }
@@ -25,7 +25,7 @@ struct Goal {
   [[nodiscard]] double score(const Dims& box, const Dims& shape) const {
     double result = weight;
     for (const int axis : axes) {
-      result *= static_cast<double>(box[axis]);
+      result *= real(box[axis]);
       if (box[axis] < shape[axis]) break;
     }
     return result;
@@ -36,14 +36,14 @@ std::vector<Goal> goals_of(const Job& job, int out_favour) {
   // One more row that shares an input, or that a band cuts alike, is worth this many bytes of run.
   constexpr double row_weight = 64;
   const auto own_goal = [&](const Walk& walk, double factor) {
-    const std::vector<int> axes = axes_by_stride(walk);
+    const Axes axes = axes_by_stride(walk);
     const std::int64_t step = axes.empty() ? 1 : std::abs(stride_bytes(walk, axes[0]));
-    return Goal{axes, factor * static_cast<double>(std::min<std::int64_t>(step, sector_bytes))};
+    return Goal{axes, factor * real(std::min<std::int64_t>(step, sector_bytes))};
   };
   std::vector<Goal> goals{own_goal(job.out, 1.0 / out_favour)};
   for (const Walk& walk : job.inputs) {
     // An input that is read many times comes from the cache, where short pieces cost little.
-    const auto reuse = static_cast<double>(reuse_of(walk, job.shape));
+    const auto reuse = real(reuse_of(walk, job.shape));
     goals.push_back(own_goal(walk, std::min(reuse, 8.0)));
     Goal shared{{}, row_weight};
     for (int axis = 0; axis < job.shape.size(); ++axis) {
@@ -57,21 +57,30 @@ std::vector<Goal> goals_of(const Job& job, int out_favour) {
   return goals;
 }
 
-/// Spreads an axis evenly over its tiles, in steps that keep every array's pieces whole sectors.
-std::int64_t balanced(const Job& job, int axis, std::int64_t extent) {
-  const std::int64_t tiles = ceil_div(job.shape[axis], extent);
-  constexpr int negligible_waste_tiles = 16;
-  if (tiles == 1 || tiles >= negligible_waste_tiles) return extent;
+/// About `extent`, but so that an axis and its halo spread evenly over their tiles, in steps that
+/// keep every array's pieces whole sectors.
+std::int64_t balanced(const Job& job, int axis, std::int64_t extent, std::int64_t halo = 0) {
+  const std::int64_t whole = job.shape[axis];
+  if (extent >= whole) return whole;
+  const std::int64_t tiles = ceil_div(whole + halo, extent);
   int aligned = power_of_two_in(stride_bytes(job.out, axis), sector_bytes);
   for (const Walk& walk : job.inputs) aligned = power_of_two_in(stride_bytes(walk, axis), aligned);
-  const std::int64_t step = std::min<std::int64_t>(sector_bytes / aligned, extent);
-  return round_up(ceil_div(job.shape[axis], tiles), step);
+  const auto fine = static_cast<std::int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(extent / 2, 1))));
+  const std::int64_t step = std::min<std::int64_t>(sector_bytes / aligned, fine);
+  constexpr int negligible_waste_tiles = 16;
+  if (tiles >= negligible_waste_tiles) return extent / step * step;
+  return std::min(round_up(ceil_div(whole + halo, tiles), step), whole);
+}
+
+void add_once(Axes& axes, int axis) {
+  if (!std::ranges::contains(axes, axis)) axes.push_back(axis);
 }
 
 }  // namespace
 
-Dims choose_box(const Job& job, std::int64_t target_bytes, std::int64_t max_staged_bytes,
-                int out_favour) {
+Dims first_box(const Job& job, std::int64_t target_bytes, std::int64_t max_staged_bytes,
+               int out_favour) {
   const auto fits = [&](const Dims& box) {
     std::int64_t staged = 0;
     std::int64_t read = 0;
@@ -104,6 +113,44 @@ Dims choose_box(const Job& job, std::int64_t target_bytes, std::int64_t max_stag
   }
   for (int axis = 0; axis < box.size(); ++axis) box[axis] = balanced(job, axis, box[axis]);
   return box;
+}
+
+std::vector<Dims> boxes_near(const Job& job, const TilePlan& plan) {
+  const Dims& box = plan.extents;
+  Axes growing;
+  Axes shrinking;
+  for (const Goal& goal : goals_of(job, 1)) {
+    std::optional<int> last;
+    for (const int axis : goal.axes) {
+      if (box[axis] > 1) last = axis;
+      if (box[axis] < job.shape[axis]) break;
+    }
+    if (last) add_once(shrinking, *last);
+    if (const std::optional<int> axis = goal.open_axis(box, job.shape)) add_once(growing, *axis);
+  }
+  for (int axis = 0; axis < box.size(); ++axis) {
+    if (box[axis] > 1 && box[axis] < job.shape[axis]) add_once(shrinking, axis);
+  }
+  // Scales an axis by some quarters.
+  const auto scaled = [&](Dims from, int axis, int quarters) {
+    const std::int64_t halo = axis == plan.run_axes - 1 ? plan.halo : 0;
+    from[axis] = balanced(job, axis, ceil_div(from[axis] * quarters, 4), halo);
+    return from;
+  };
+  std::vector<Dims> boxes;
+  for (const int axis : growing) {
+    for (const int quarters : {8, 16}) {
+      const Dims grown = scaled(box, axis, quarters);
+      if (quarters == 8 || grown[axis] == job.shape[axis]) boxes.push_back(grown);
+      for (const int other : shrinking) {
+        if (other != axis) boxes.push_back(scaled(grown, other, 16 / quarters));
+      }
+    }
+  }
+  for (const int axis : shrinking) {
+    for (const int quarters : {2, 3, 4, 6}) boxes.push_back(scaled(box, axis, quarters));
+  }
+  return boxes;
 }
 
 }  // namespace restride::map

@@ -9,17 +9,6 @@
 namespace restride::map {
 namespace {
 
-DigitList tile_digits(const Job& job, const TilePlan& plan) {
-  DigitList digits;
-  for (const int axis : plan.tile_order) {
-    // Runs that end early need one more tile to reach the end.
-    const std::int64_t extent = job.shape[axis] + (axis == plan.run_axes - 1 ? plan.halo : 0);
-    digits.push_back({axis, ceil_div(extent, plan.extents[axis]), plan.extents[axis]});
-  }
-  if (digits.empty()) digits.push_back({0, 1, 0});
-  return digits;
-}
-
 class RecipeWriter {
  public:
   RecipeWriter(const Job& job, const TilePlan& plan, gpu::KernelSetup& setup)
@@ -35,9 +24,10 @@ class RecipeWriter {
 
   TileRecipe write(const Capabilities& caps) {
     recipe_.lanes = static_cast<std::int16_t>(plan_.lanes);
-    recipe_.out_alignment_bytes =
-        static_cast<std::int16_t>(plan_.lanes * element_alignment(job_.out));
+    recipe_.element_alignment_bytes = static_cast<std::int16_t>(element_alignment(job_.out));
     recipe_.realigns = static_cast<std::int16_t>(plan_.realign > 1);
+    recipe_.short_chunks = static_cast<std::int16_t>(has_short_chunks(job_, plan_));
+    recipe_.prefetch = plan_.prefetch;
     const std::int64_t tiles = volume_of(extents_of(tiles_));
     recipe_.grid = gpu::add_grid(table_, tiles, caps, setup_.groups);
     recipe_.tiles = table_.add32(tiles);
@@ -122,12 +112,11 @@ class RecipeWriter {
     extents.insert(0, staging.row_pieces);
     sources.insert(0, vector_bytes);
 
-    const auto constant = [&](const Digit& digit) { return walk.strides[digit.axis] == 0; };
     const TileRecipe::Input input{
         .lowest = table_.add(index_, -start - staging.lead_bytes - (plan_.halo * bytes[last_])),
         .length = table_.add(index_, walk.valid.end - start),
         .short_last_piece = (walk.valid.end - start) % vector_bytes != 0,
-        .reads_on = staging.row_pieces * vector_bytes >= line_bytes / 2,
+        .reads_on = staging.reads_on,
         .pieces = table_.add32(volume_of(extents)),
         .piece_radix = gpu::add_small_radix(table_, extents),
         .piece_source = gpu::add_form(table_, extents, sources, index_),
@@ -137,8 +126,7 @@ class RecipeWriter {
         .shared = {add_form(tiles_, bytes), add_shared_form(staging, runs_),
                    add_shared_form(staging, along_)},
         .swizzle = staging.swizzle != 0 ? table_.add32(staging.swizzle) : no_slot,
-        .alignment_bytes = static_cast<std::int16_t>(element_alignment(walk)),
-        .constant_along_run = std::ranges::all_of(along_, constant)};
+        .how = staging.how};
     setup_.shared_bytes += staging.bytes;
     return input;
   }
@@ -146,9 +134,10 @@ class RecipeWriter {
   /// Sums are counted from the start of the halo.
   TileRecipe::Cut add_cut(const Band& band) {
     const auto [least, greatest] = range_of(band, staged_box(plan_));
-    return {add_linear(band.steps), table_.add(index_, band.low + (plan_.halo * band.steps[last_])),
-            table_.add(index_, band.high - band.low), table_.add(index_, least),
-            table_.add(index_, greatest)};
+    const std::int64_t halo = plan_.halo * band.steps[last_];
+    return {add_linear(band.steps),
+            add_range(table_, index_, {band.steps, band.low + halo, band.high + halo}),
+            table_.add(index_, least), table_.add(index_, greatest)};
   }
 
   // NOLINTBEGIN(*-ref-data-members): it lives for one call.

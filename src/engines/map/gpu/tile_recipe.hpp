@@ -3,7 +3,7 @@
 
 #include "engines/gpu/grid.hpp"
 #include "engines/gpu/radix.hpp"
-#include "engines/map/gpu/chunk_place.hpp"
+#include "engines/map/gpu/chunk_band.hpp"
 #include "engines/map/gpu/plan.hpp"
 #include "engines/map/gpu/traced_call.hpp"
 
@@ -25,7 +25,7 @@ struct TileRecipe {
     gpu::Slot length = 0;
     /// Whether they end within a piece.
     std::int16_t short_last_piece = 0;
-    /// Whether its rows are long enough for the rest of a line to be wanted soon.
+
     std::int16_t reads_on = 0;
     /// The 16-byte pieces to copy, and where each comes from and goes to.
     gpu::Slot pieces = 0;
@@ -38,15 +38,12 @@ struct TileRecipe {
     gpu::Slot lead = 0;
     Linear shared;
     gpu::Slot swizzle = no_slot;
-    std::int16_t alignment_bytes = 0;
-    std::int16_t constant_along_run = 0;
+    ChunkAccess how;
   };
 
   struct Cut {
-    /// Inside is 0 <= sum - low <= width.
     Linear sum;
-    gpu::Slot low = 0;
-    gpu::Slot width = 0;
+    BandRange range;
     /// The least and the greatest that a position in the box adds to its tile's sum.
     gpu::Slot least = 0;
     gpu::Slot greatest = 0;
@@ -59,8 +56,11 @@ struct TileRecipe {
   };
 
   std::int16_t lanes = 1;
-  std::int16_t out_alignment_bytes = 0;
+  std::int16_t element_alignment_bytes = 0;
   std::int16_t realigns = 0;
+  /// Whether a line may end within a chunk.
+  std::int16_t short_chunks = 0;
+  Prefetch prefetch = Prefetch::none;
   std::int16_t limit_count = 0;
 
   gpu::Grid grid;

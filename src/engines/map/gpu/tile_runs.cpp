@@ -1,6 +1,8 @@
 #include "engines/map/gpu/tile_runs.hpp"
 
-#include "engines/map/gpu/geometry.hpp"
+#include <algorithm>
+
+#include "engines/gpu/radix.hpp"
 
 namespace restride::map {
 
@@ -14,6 +16,17 @@ Dims strides_of(const DigitList& digits, const Dims& strides) {
   Dims result;
   for (const Digit& digit : digits) result.push_back(digit.unit * strides[digit.axis]);
   return result;
+}
+
+DigitList tile_digits(const Job& job, const TilePlan& plan) {
+  DigitList digits;
+  for (const int axis : plan.tile_order) {
+    // Runs that end early need one more tile to reach the end.
+    const std::int64_t extent = job.shape[axis] + (axis == plan.run_axes - 1 ? plan.halo : 0);
+    digits.push_back({axis, ceil_div(extent, plan.extents[axis]), plan.extents[axis]});
+  }
+  if (digits.empty()) digits.push_back({0, 1, 0});
+  return digits;
 }
 
 DigitList along_run(const TilePlan& plan) {
@@ -50,9 +63,22 @@ int run_alignment(const Job& job, const TilePlan& plan) {
 }
 
 Rows rows_of(const TilePlan& plan) {
-  if (plan.run_axes == 1 || (plan.realign == 1 && plan.extents[0] % plan.lanes == 0))
+  if (plan.run_axes == 1 || plan.lanes == 1 ||
+      (plan.realign == 1 && plan.extents[0] % plan.lanes == 0))
     return Rows::one;
-  return plan.extents[0] + 1 >= plan.lanes ? Rows::two : Rows::many;
+  return rows_met(plan.extents[0], plan.lanes);
+}
+
+bool has_short_chunks(const Job& job, const TilePlan& plan) {
+  return plan.lanes > 1 &&
+         (plan.realign > 1 || volume_of(job.shape, plan.run_axes) % plan.lanes != 0);
+}
+
+bool fits_small_indices(const TilePlan& plan) {
+  const std::int64_t run =
+      volume_of(extents_of(along_run(plan))) + (std::int64_t{2} * sector_bytes);
+  return std::max(run, volume_of(extents_of(across_runs(plan)))) <= gpu::max_small_index &&
+         volume_of(plan.extents) <= 1 << 16;
 }
 
 ThreadLayout::ThreadLayout(const TilePlan& plan) {

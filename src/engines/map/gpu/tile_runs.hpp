@@ -19,6 +19,9 @@ Dims extents_of(const DigitList& digits);
 /// How far each digit's step moves a function with these strides along the job's axes.
 Dims strides_of(const DigitList& digits, const Dims& strides);
 
+/// The job's tiles, in their order. There is at least one digit.
+DigitList tile_digits(const Job& job, const TilePlan& plan);
+
 /// Positions within a run, from the start of its halo.
 DigitList along_run(const TilePlan& plan);
 
@@ -33,6 +36,12 @@ int run_alignment(const Job& job, const TilePlan& plan);
 
 /// How many values of the run's second digit a chunk may touch.
 Rows rows_of(const TilePlan& plan);
+
+/// Whether a line may begin or end within a chunk.
+bool has_short_chunks(const Job& job, const TilePlan& plan);
+
+/// Whether the positions in a run, and the runs, are few enough for a small radix.
+bool fits_small_indices(const TilePlan& plan);
 
 /// A chunk that is only partly written goes out in pieces of this many lanes, and single ones.
 constexpr int edge_piece(int lanes) { return lanes >= 8 ? lanes / 4 : 1; }

@@ -1,6 +1,7 @@
 #include "engines/map/gpu/traced_call.hpp"
 
 #include "core/fail.hpp"
+#include "engines/map/gpu/chunk_band.hpp"
 #include "engines/map/gpu/geometry.hpp"
 #include "engines/map/trace.hpp"
 
@@ -53,7 +54,8 @@ const Value& TracedCall::scalar(int position, DType dtype) const {
 Value TracedCall::evaluate(int node, const Chunk& chunk) const {
   const auto read = [&](const Node& leaf) {
     if (leaf.op == NodeOp::scalar) return scalar(leaf.operands[0], storage_of(leaf.dtype));
-    return (leaf.op == NodeOp::band ? chunk.bands : chunk.inputs)[leaf.operands[0]];
+    if (leaf.op == NodeOp::input) return chunk.inputs[leaf.operands[0]];
+    return lanes_with(chunk.band_bits[leaf.operands[0]], chunk.lanes);
   };
   return trace(signature_->function, node, read).spread(chunk.lanes);
 }

@@ -25,6 +25,7 @@ struct Signature {
   [[nodiscard]] DType out() const { return function.back().dtype; }
   [[nodiscard]] bool keeps_inside() const;
   [[nodiscard]] bool keeps_outside() const;
+  [[nodiscard]] bool keeps() const { return keeps_inside() || keeps_outside(); }
 };
 
 /// Declares the arguments that CallBinder passes.
@@ -36,11 +37,11 @@ class TracedCall {
   [[nodiscard]] const lang::Value& input(std::size_t i) const { return inputs_[i]; }
   [[nodiscard]] const lang::Value& scalar(int position, DType dtype) const;
 
-  /// One chunk's elements: its inputs in their storage dtypes, and its bands as bools.
+  /// One chunk's elements: its inputs in their storage dtypes, and the lane bits of its bands.
   struct Chunk {
     int lanes;
     std::vector<lang::Value> inputs;
-    std::vector<lang::Value> bands;
+    std::vector<lang::Value> band_bits;
   };
 
   [[nodiscard]] lang::Value evaluate(int node, const Chunk& chunk) const;
