@@ -2,17 +2,17 @@
 
 import argparse
 import functools
-import json
 import pathlib
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TextIO
 
 import tqdm
 
 import restride as rs
 from restride import _core
-from restride.bench import calls, catalog, peers, report, sweep
+from restride.bench import calls, catalog, peers, plot, report, sweep
 from restride.bench.runner import Runner
 from restride.bench.timing import Result
 from restride.bench.workload import Workload
@@ -63,6 +63,14 @@ def _parser() -> argparse.ArgumentParser:
         help="bytes in the largest operand of --random (default: 4K 1G)",
     )
     add("--json", nargs="?", const="-", metavar="FILE", help="write JSON there, or print only it")
+    add("--plot", type=pathlib.Path, metavar="FILE", help="draw a chart there, as .svg or .png")
+    add(
+        "--load",
+        type=pathlib.Path,
+        nargs="+",
+        metavar="JSON",
+        help="measure nothing, and --plot these saved runs, one panel each",
+    )
     return parser
 
 
@@ -88,42 +96,72 @@ def _runner(options: argparse.Namespace) -> Runner:
     return Runner(device, [name for name in names if name != "none"], options.arrays)
 
 
-def main(arguments: Sequence[str]) -> int:
-    """Returns 1 if restride failed on some row."""
-    parser = _parser()
-    options = parser.parse_args(arguments)
-    try:
-        runner = _runner(options)
-        rows = [measure for name, measure in _rows(options, runner) if options.filter in name]
-        if options.json not in (None, "-"):
-            open(options.json, "a").close()  # Fails now, and not after the whole run.
-    except (OSError, RuntimeError, ValueError) as error:
-        parser.error(str(error))
-    if not rows:
-        parser.error("no row is selected")
-
-    say = functools.partial(tqdm.tqdm.write, file=sys.stderr if options.json == "-" else sys.stdout)
+def _measure(runner: Runner, rows: Sequence[Callable[[], Result]], table: TextIO) -> report.Run:
+    """Prints each row as it comes, but the random ones last, worst first."""
+    say = functools.partial(tqdm.tqdm.write, file=table)
     names = list(runner.peers)
     hardware = _core._capabilities(runner.device)
     say(f"{runner.device}: {hardware['name']} ({hardware['target']}), on {runner.arrays} arrays")
     say(f"a plain copy moves {runner.copy_rate / 1e9:.1f} GB/s\n\n{report.header(names)}")
     results: list[Result] = []
+    swept: list[Result] = []
     for measure in tqdm.tqdm(rows, unit="row", leave=False, disable=None):
-        results.append(measure())
-        if not results[-1].family.startswith("random"):
-            say(report.row(results[-1], names))
-            sys.stdout.flush()
-    swept = report.worst_first([result for result in results if result.family.startswith("random")])
-    for result in swept:
-        say(report.row(result, names))
-    results = results[: len(results) - len(swept)] + swept
-    say(f"\n{report.summary(results)}")
-
-    if options.json:
-        run = {"device": runner.device, "hardware": hardware, "copy_rate": runner.copy_rate}
-        text = json.dumps(run | report.as_json(results), indent=1)
-        if options.json == "-":
-            print(text)
+        result = measure()
+        if result.family.startswith("random"):
+            swept.append(result)
         else:
-            pathlib.Path(options.json).write_text(text + "\n")
-    return int(any(result.seconds is None for result in results))
+            results.append(result)
+            say(report.row(result, names))
+            table.flush()
+    for result in report.worst_first(swept):
+        results.append(result)
+        say(report.row(result, names))
+    say(f"\n{report.summary(results)}")
+    return report.Run(runner.device, hardware, runner.copy_rate, results)
+
+
+def _run(options: argparse.Namespace) -> int:
+    runner = _runner(options)
+    rows = [measure for name, measure in _rows(options, runner) if options.filter in name]
+    if not rows:
+        raise ValueError("no row is selected")
+    # These fail now, and not after the whole run.
+    if options.plot:
+        plot.check(options.plot)
+    for path in (options.json, options.plot):
+        if path not in (None, "-"):
+            open(path, "a").close()
+
+    run = _measure(runner, rows, sys.stderr if options.json == "-" else sys.stdout)
+    if options.json == "-":
+        print(report.as_json(run))
+    elif options.json:
+        pathlib.Path(options.json).write_text(report.as_json(run) + "\n")
+    if options.plot:
+        plot.draw([run], options.plot)
+    return int(any(result.seconds is None for result in run.results))
+
+
+def _draw_saved(options: argparse.Namespace) -> int:
+    if not options.plot:
+        raise ValueError("--load needs --plot")
+    runs = [report.read_json(path) for path in options.load]
+    for run in runs:
+        run.results = [
+            result
+            for result in run.results
+            if result.family in (options.family or [result.family])
+            and options.filter in result.name
+        ]
+    plot.draw(runs, options.plot)
+    return 0
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Returns 1 if restride failed on some row."""
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    try:
+        return _draw_saved(options) if options.load else _run(options)
+    except (OSError, RuntimeError, ValueError) as error:
+        parser.error(str(error))

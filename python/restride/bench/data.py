@@ -18,6 +18,12 @@ def draw(library: Eager, layout: Layout, seed: int) -> Any:
     elif kind == "odd":
         # Small whole numbers of both signs, whose float32 sums are exact in any order.
         values = library.contiguous(library.random_bytes(count, seed) >> 4, "int8") * 2 - 15
+    elif kind == "sign":
+        values = library.contiguous(library.random_bytes(count, seed) >> 7, "int8") * 2 - 1
+    elif kind == "unique":
+        # Along the last axis that is longer than 1.
+        length = next((extent for extent in reversed(layout.base) if extent > 1), 1)
+        values = _distinct(library, n, count // length, length, seed)
     elif kind == "constant":
         values = library.random_reals(count, seed) * 0 + n
     else:
@@ -36,16 +42,20 @@ def _noise(library: Eager, dtype: str, count: int, seed: int) -> Any:
     return real * (1 + 2j) if dtype.startswith("complex") else real
 
 
+def _distinct(library: Eager, n: int, lanes: int, length: int, seed: int) -> Any:
+    """For each lane, `length` different numbers below n."""
+    order = library.xp.argsort(library.random_reals(lanes * n, seed).reshape(lanes, n))
+    return order[:, :length].reshape(-1)
+
+
 def _indices(library: Eager, kind: str, n: int, count: int, seed: int) -> Any:
     xp = library.xp
-    if kind == "unique":
-        return xp.argsort(library.random_reals(n, seed))[:count]
     reals = library.random_reals(count, seed)
     if kind == "zipf":
         # Rank r has weight 1/r, and the ranks are spread over the table.
         weights = xp.cumsum(1 / library.contiguous(library.arange(n) + 1, "float64"), 0)
         ranks = xp.searchsorted(weights[:-1], reals * weights[-1])
-        return _indices(library, "unique", n, n, seed + 1)[ranks]
+        return _distinct(library, n, 1, n, seed + 1)[ranks]
     if kind == "hot":
         reals = xp.where(reals < 0.5, 0.5, reals * 2 - 1)
     return library.contiguous(

@@ -22,6 +22,8 @@ class Access:
     layout: Layout
     written: bool = False
     band: Band = (None, None)
+    #: How much of it an index reaches.
+    fraction: float = 1
 
 
 def floor_bytes(access: Access) -> float:
@@ -35,7 +37,7 @@ def floor_bytes(access: Access) -> float:
     first = cells.sample() // per_sector * per_sector
     touched = cells.contains(first[:, None] + np.arange(per_sector)).sum(axis=1)
     passes = 1 + (access.written & (touched < per_sector))
-    return float(cells.count * SECTOR_BYTES * np.mean(passes / touched))
+    return float(access.fraction * cells.count * SECTOR_BYTES * np.mean(passes / touched))
 
 
 class _Cells:

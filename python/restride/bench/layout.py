@@ -66,6 +66,10 @@ class Layout:
         *batch, rows, cols = self._order()
         return dataclasses.replace(self, axes=(*batch, cols, rows))
 
+    def holding(self, kind: str, n: int = 0) -> Layout:
+        """With values of another distribution."""
+        return dataclasses.replace(self, draw=(kind, n))
+
     @property
     def storage_elements(self) -> int:
         """The length of the storage."""

@@ -10,6 +10,17 @@ import numpy as np
 from restride.bench.floor import Access, Band, floor_bytes
 from restride.bench.layout import Layout, Shape, short_name
 
+COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+
+#: Expressions of three operands, and the dtype of their result if it is not the operands'.
+FORMULAS: dict[str, tuple[Callable[..., Any], str | None]] = {
+    "a * b + c": (lambda api, a, b, c: a * b + c, None),
+    "int16((a - b) * c)": (lambda api, a, b, c: (a - b) * c, "int16"),
+    "abs(a - b) > c": (lambda api, a, b, c: abs(a - b) > c, "bool"),
+    "(a > b) & (a < c)": (lambda api, a, b, c: (a > b) & (a < c), "bool"),
+    "where(a > b, a - c, b)": (lambda api, a, b, c: api.where(a > b, a - c, b), None),
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Workload:
@@ -57,6 +68,19 @@ def _axes(axes: Shape) -> str:
     return f"({','.join(map(str, axes))})"
 
 
+def into(out: Layout, workload: Workload) -> Workload:
+    """The same with `out=`. A peer whose function lacks that copies its result there."""
+    function = workload.name.split()[0]
+
+    def call(api: Any, out: Any, *arrays: Any) -> Any:
+        if function in getattr(api, "functions_with_out", (function,)):
+            return workload.call(api, *arrays, out=out)
+        return api.copy_(out, workload.call(api, *arrays))
+
+    accesses = (*workload.accesses[:-1], Access(out, written=True))
+    return Workload(f"{workload.name} out={out}", (out, *workload.operands), call, accesses, True)
+
+
 def contiguous(x: Layout, dtype: str | None = None) -> Workload:
     """rs.contiguous"""
     name = f"contiguous {x}{_cast(dtype)}"
@@ -80,6 +104,12 @@ def copy_(dst: Layout, src: Layout) -> Workload:
     return Workload(
         f"copy_ {dst} from {src}", (dst, src), lambda api, a, b: api.copy_(a, b), accesses, True
     )
+
+
+def fill_(x: Layout, value: float) -> Workload:
+    """rs.fill_"""
+    accesses = (Access(x, written=True),)
+    return Workload(f"fill_ {x}", (x,), lambda api, x: api.fill_(x, value), accesses, True)
 
 
 def diag_embed(x: Layout, k: int) -> Workload:
@@ -131,17 +161,22 @@ def _keep(name: str, x: Layout, kept: Band, call: Callable[..., Any]) -> Workloa
 
 def triu(x: Layout, k: int) -> Workload:
     """rs.triu"""
-    return _keep(f"triu {x} k={k}", x, (k, None), lambda api, x: api.triu(x, k))
+    return _keep(f"triu {x} k={k}", x, (k, None), lambda api, x, **out: api.triu(x, k, **out))
 
 
 def tril(x: Layout, k: int) -> Workload:
     """rs.tril"""
-    return _keep(f"tril {x} k={k}", x, (None, k), lambda api, x: api.tril(x, k))
+    return _keep(f"tril {x} k={k}", x, (None, k), lambda api, x, **out: api.tril(x, k, **out))
 
 
 def band(x: Layout, low: int, high: int) -> Workload:
     """rs.band"""
-    return _keep(f"band {x} {low}..{high}", x, (low, high), lambda api, x: api.band(x, low, high))
+    return _keep(
+        f"band {x} {low}..{high}",
+        x,
+        (low, high),
+        lambda api, x, **out: api.band(x, low, high, **out),
+    )
 
 
 def fill_upper_(x: Layout, value: float, k: int) -> Workload:
@@ -163,19 +198,35 @@ def symmetrize_(x: Layout) -> Workload:
 
 def compare(op: str, a: Layout, b: Layout) -> Workload:
     """One of the six comparisons, by name."""
-    return _elementwise(f"{op} {a}, {b}", "bool", lambda api, a, b: getattr(api, op)(a, b), a, b)
+    return _elementwise(
+        f"{op} {a}, {b}", "bool", lambda api, a, b, **out: getattr(api, op)(a, b, **out), a, b
+    )
 
 
 def where(mask: Layout, a: Layout, b: Layout) -> Workload:
     """rs.where, of two operands of one dtype."""
     name = f"where {mask}, {a}, {b}"
-    return _elementwise(name, a.dtype, lambda api, *arrays: api.where(*arrays), mask, a, b)
+    return _elementwise(name, a.dtype, lambda api, *xs, **out: api.where(*xs, **out), mask, a, b)
 
 
 def masked_fill(x: Layout, mask: Layout) -> Workload:
     """rs.masked_fill"""
     name = f"masked_fill {x}, {mask}"
-    return _elementwise(name, x.dtype, lambda api, x, mask: api.masked_fill(x, mask, 1), x, mask)
+    return _elementwise(
+        name, x.dtype, lambda api, x, mask, **out: api.masked_fill(x, mask, 1, **out), x, mask
+    )
+
+
+def evaluate(formula: str, *operands: Layout) -> Workload:
+    """One of FORMULAS, on values that every library computes exactly, fused or not."""
+    function, dtype = FORMULAS[formula]
+
+    def call(api: Any, a: Any, b: Any, c: Any, **out: Any) -> Any:
+        return api.evaluate(function(api, api.lazy(a), b, c), dtype, **out)
+
+    name = f"evaluate {formula} of {', '.join(map(str, operands))}"
+    exact = (operand.holding("odd") for operand in operands)
+    return _elementwise(name, dtype or operands[0].dtype, call, *exact)
 
 
 def threshold(x: Layout, t: Layout) -> Workload:

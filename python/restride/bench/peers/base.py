@@ -7,27 +7,20 @@ from typing import Any
 
 from restride.bench.floor import Band
 from restride.bench.layout import Layout, Shape
-from restride.bench.workload import Workload
+from restride.bench.workload import COMPARISONS, Workload
 
 
 class Peer:
     """What is the same in every array library. Subclasses have the rest."""
 
     xp: Any
+    functions_with_out: tuple[str, ...] = ()
 
     def __init__(self, module: str, device: str) -> None:
         self.xp = importlib.import_module(module)
         self.device = device
         self._masks: dict[tuple[int, int, Band], Any] = {}
-        for name in (
-            "equal",
-            "not_equal",
-            "less",
-            "less_equal",
-            "greater",
-            "greater_equal",
-            "where",
-        ):
+        for name in (*COMPARISONS, "where"):
             setattr(self, name, getattr(self.xp, name))
 
     def bind(self, workload: Workload, storages: Sequence[Any]) -> Callable[[], Any]:
@@ -79,8 +72,61 @@ class Peer:
     def index_select(self, x: Any, axis: int, index: Any, **_options: Any) -> Any:
         return x.take(index, axis)
 
-    def bincount(self, x: Any, weights: None, minlength: int, **_options: Any) -> Any:
+    def gather(self, x: Any, axis: int, index: Any, **_options: Any) -> Any:
+        return self.xp.take_along_axis(x, index, axis)
+
+    def index_copy_(self, dst: Any, axis: int, index: Any, src: Any, **_options: Any) -> Any:
+        return self.assign_(dst, self.slices(axis, index), src, unique=True)
+
+    def scatter_(self, dst: Any, axis: int, index: Any, src: Any, **options: Any) -> Any:
+        return self.assign_(dst, self.cells(axis, index), src, options.get("unique", False))
+
+    def index_reduce_(
+        self, dst: Any, axis: int, index: Any, src: Any, op: str, **_options: Any
+    ) -> Any:
+        key = self.slices(axis, index)
+        if op != "mean":
+            return self.reduce_(dst, key, src, op)
+        counts = self.bincount(index, None, dst.shape[axis]) + 1
+        return self.divide_(self.reduce_(dst, key, src, "sum"), along(counts, axis, dst.ndim))
+
+    def scatter_reduce_(
+        self, dst: Any, axis: int, index: Any, src: Any, op: str, **_options: Any
+    ) -> Any:
+        key = self.cells(axis, index)
+        if op != "mean":
+            return self.reduce_(dst, key, src, op)
+        counts = self.reduce_(self.xp.ones(dst.shape, "int32"), key, 1, "sum")
+        return self.divide_(self.reduce_(dst, key, src, "sum"), counts)
+
+    def slices(self, axis: int, index: Any) -> Any:
+        """An index for each slice, as a subscript."""
+        return (*[slice(None)] * axis, index) if axis else index
+
+    def cells(self, axis: int, index: Any) -> tuple[Any, ...]:
+        """An index for each element, as a subscript."""
+        return tuple(index if a == axis else self.positions(index, a) for a in range(index.ndim))
+
+    def positions(self, x: Any, axis: int) -> Any:
+        return along(self.arange(x.shape[axis]), axis, x.ndim)
+
+    def assign_(self, dst: Any, key: Any, src: Any, unique: bool) -> Any:
+        dst[key] = src
+        return dst
+
+    def reduce_(self, dst: Any, key: Any, src: Any, op: str) -> Any:
+        raise NotImplementedError
+
+    def divide_(self, x: Any, counts: Any) -> Any:
+        x /= counts.astype(x.dtype)
+        return x
+
+    def bincount(self, x: Any, weights: Any, minlength: int, **_options: Any) -> Any:
         return self.xp.bincount(x, weights, minlength)
+
+    def fill_(self, x: Any, value: float) -> Any:
+        x.fill(value)
+        return x
 
     def copy_(self, dst: Any, src: Any) -> Any:
         dst[...] = src
@@ -121,6 +167,11 @@ class Eager(Peer):
     def store(self, values: Any, dtype: str) -> Any:
         """The values, cast, in memory that is aligned to 64 bytes."""
         raise NotImplementedError
+
+
+def along(vector: Any, axis: int, rank: int) -> Any:
+    """A vector that broadcasts along one axis."""
+    return vector.reshape([-1 if a == axis else 1 for a in range(rank)])
 
 
 def as_bytes(storage: Any) -> Any:

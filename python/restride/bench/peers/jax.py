@@ -63,19 +63,20 @@ class Jax(Peer):
     def fill_upper_(self, x: Any, value: float, k: int) -> Any:
         return self.tril(x, k - 1, value)
 
+    def fill_(self, x: Any, value: float) -> Any:
+        return self.xp.full_like(x, value)
+
     def index_select(self, x: Any, axis: int, index: Any, **_options: Any) -> Any:
-        return x[index]
+        return x[self.slices(axis, index)]
 
-    def index_copy_(self, dst: Any, _axis: int, index: Any, src: Any, **_options: Any) -> Any:
-        return dst.at[index].set(src, unique_indices=True)
+    def assign_(self, dst: Any, key: Any, src: Any, unique: bool) -> Any:
+        return dst.at[key].set(src, unique_indices=unique)
 
-    def index_reduce_(
-        self, dst: Any, _axis: int, index: Any, src: Any, op: str, **_options: Any
-    ) -> Any:
-        return getattr(dst.at[index], "add" if op == "sum" else op)(src)
+    def reduce_(self, dst: Any, key: Any, src: Any, op: str) -> Any:
+        return getattr(dst.at[key], {"sum": "add", "prod": "multiply"}.get(op, op))(src)
 
-    def bincount(self, x: Any, weights: None, minlength: int, **_options: Any) -> Any:
-        return self.xp.bincount(x, length=minlength)
+    def bincount(self, x: Any, weights: Any, minlength: int, **_options: Any) -> Any:
+        return self.xp.bincount(x, weights, length=minlength)
 
     def mask(self, x: Any, band: Band) -> Any:
         return self.new_mask(x, band)

@@ -7,10 +7,15 @@ import numpy as np
 
 from restride.bench.layout import Layout, item_bytes
 from restride.bench.peers.base import Eager, as_bytes
+from restride.bench.workload import COMPARISONS
+
+_UFUNCS = {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}
 
 
 class NumPy(Eager):
     """NumPy, or CuPy on a GPU. Unless `exact`, it runs float16 in place of bfloat16."""
+
+    functions_with_out = (*COMPARISONS, "evaluate")
 
     def __init__(self, device: str, exact: bool = False) -> None:
         super().__init__("numpy" if device == "cpu" else "cupy", device)
@@ -66,12 +71,6 @@ class NumPy(Eager):
         self.xp.copyto(x, self.scalar(x, value), where=self.mask(x, (k, None)))
         return x
 
-    def index_copy_(self, dst: Any, _axis: int, index: Any, src: Any, **_options: Any) -> Any:
-        dst[index] = src
-        return dst
-
-    def index_reduce_(
-        self, dst: Any, _axis: int, index: Any, src: Any, op: str, **_options: Any
-    ) -> Any:
-        getattr(self.xp, "add" if op == "sum" else f"{op}imum").at(dst, index, src)
+    def reduce_(self, dst: Any, key: Any, src: Any, op: str) -> Any:
+        getattr(self.xp, _UFUNCS[op]).at(dst, key, src)
         return dst

@@ -7,12 +7,32 @@ from typing import Any
 
 from restride.bench.floor import Band
 from restride.bench.layout import Layout, Shape
-from restride.bench.peers.base import Eager, Peer, as_bytes
-from restride.bench.workload import Workload
+from restride.bench.peers.base import Eager, Peer, along, as_bytes
+from restride.bench.workload import COMPARISONS, Workload
+
+_REDUCTIONS = {"min": "amin", "max": "amax"}
+
+
+def _widened(index: Any) -> Any:
+    """PyTorch takes no index narrower than 32 bits."""
+    return index.long() if index.itemsize < 4 else index
+
+
+def _triangle(function: Callable[..., Any], x: Any, k: int, out: Any = None) -> Any:
+    """On the CPU, PyTorch writes outside an `out` whose batch axes cannot be merged into one."""
+    if out is None:
+        return function(x, k)
+    if out.ndim > 3 and out.is_cpu:
+        steps, shape = out.stride(), out.shape
+        if any(steps[i] != steps[i + 1] * shape[i + 1] for i in range(out.ndim - 3)):
+            return out.copy_(function(x, k))
+    return function(x, k, out=out)
 
 
 class Torch(Eager):
     """PyTorch, eager."""
+
+    functions_with_out: tuple[str, ...] = (*COMPARISONS, "where", "triu", "tril", "evaluate")
 
     def __init__(self, device: str) -> None:
         super().__init__("torch", device)
@@ -81,38 +101,50 @@ class Torch(Eager):
         x.diagonal(k, -2, -1).copy_(values)
         return x
 
-    def triu(self, x: Any, k: int) -> Any:
-        return x.triu(k)
+    def fill_(self, x: Any, value: float) -> Any:
+        return x.fill_(value)
 
-    def tril(self, x: Any, k: int, fill: float = 0) -> Any:
-        return x.tril(k) if fill == 0 else super().tril(x, k, fill)
+    def triu(self, x: Any, k: int, **out: Any) -> Any:
+        return _triangle(self.xp.triu, x, k, **out)
+
+    def tril(self, x: Any, k: int, fill: float = 0, **out: Any) -> Any:
+        return _triangle(self.xp.tril, x, k, **out) if fill == 0 else super().tril(x, k, fill)
 
     def fill_upper_(self, x: Any, value: float, k: int) -> Any:
         return x.tril_(k - 1) if value == 0 else x.masked_fill_(self.mask(x, (k, None)), value)
 
     def index_select(self, x: Any, axis: int, index: Any, **_options: Any) -> Any:
-        return x.index_select(axis, index)
+        return x.index_select(axis, _widened(index))
+
+    def gather(self, x: Any, axis: int, index: Any, **_options: Any) -> Any:
+        return x.gather(axis, _widened(index))
 
     def index_copy_(self, dst: Any, axis: int, index: Any, src: Any, **_options: Any) -> Any:
-        return dst.index_copy_(axis, index, src)
+        return dst.index_copy_(axis, index.long(), src)
+
+    def scatter_(self, dst: Any, axis: int, index: Any, src: Any, **_options: Any) -> Any:
+        return dst.scatter_(axis, _widened(index), src)
+
+    def scatter_reduce_(
+        self, dst: Any, axis: int, index: Any, src: Any, op: str, **_options: Any
+    ) -> Any:
+        return dst.scatter_reduce_(axis, _widened(index), src, _REDUCTIONS.get(op, op))
 
     def index_reduce_(
-        self, dst: Any, _axis: int, index: Any, src: Any, op: str, **options: Any
+        self, dst: Any, axis: int, index: Any, src: Any, op: str, **options: Any
     ) -> Any:
         if not options.get("deterministic"):
-            return self.reduce_rows_(dst, index, src, op)
+            return self.reduce_slices_(dst, axis, _widened(index), src, op)
         self.xp.use_deterministic_algorithms(True)
         try:
-            return self.reduce_rows_(dst, index, src, op)
+            return self.reduce_slices_(dst, axis, _widened(index), src, op)
         finally:
             self.xp.use_deterministic_algorithms(False)
 
-    def reduce_rows_(self, dst: Any, index: Any, src: Any, op: str) -> Any:
-        return (
-            dst.index_add_(0, index, src)
-            if op == "sum"
-            else dst.index_reduce_(0, index, src, f"a{op}")
-        )
+    def reduce_slices_(self, dst: Any, axis: int, index: Any, src: Any, op: str) -> Any:
+        if op == "sum":
+            return dst.index_add_(axis, index, src)
+        return dst.index_reduce_(axis, index, src, _REDUCTIONS.get(op, op))
 
     def scalar(self, x: Any, value: float) -> Any:
         return bool(value) if x.dtype == self.xp.bool else value
@@ -124,21 +156,24 @@ class Torch(Eager):
 class TorchByElement(Torch):
     """Scatters with an expanded index, as graph libraries do."""
 
-    def reduce_rows_(self, dst: Any, index: Any, src: Any, op: str) -> Any:
-        expanded = index.view(-1, *[1] * (src.ndim - 1)).expand_as(src)
-        return dst.scatter_reduce_(0, expanded, src, op if op == "sum" else f"a{op}")
+    def reduce_slices_(self, dst: Any, axis: int, index: Any, src: Any, op: str) -> Any:
+        expanded = along(index.long(), axis, src.ndim).expand_as(src)
+        return self.scatter_reduce_(dst, axis, expanded, src, op)
 
 
 class Compiled(TorchByElement):
     """torch.compile, afresh for each workload's shapes."""
 
+    # It does not compile a strided `out=`, and fuses the copy.
+    functions_with_out = ()
+
     def ways(self, workload: Workload) -> list[Peer]:
         return [self]
 
-    def bincount(self, x: Any, weights: None, minlength: int, **_options: Any) -> Any:
+    def bincount(self, x: Any, weights: Any, minlength: int, **_options: Any) -> Any:
         # torch.bincount does not compile: its shape depends on the data.
-        counts = self.xp.zeros(minlength, dtype=self.xp.int64, device=self.device)
-        return self.reduce_rows_(counts, x.long(), self.xp.ones_like(x, dtype=counts.dtype), "sum")
+        src = self.xp.ones_like(x, dtype=self.xp.int64) if weights is None else weights
+        return self.reduce_slices_(src.new_zeros(minlength), 0, x, src, "sum")
 
     def prepare(self, call: Callable[..., Any]) -> Callable[..., Any]:
         self.xp.compiler.reset()
