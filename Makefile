@@ -73,12 +73,12 @@ run_tests = $(BIN)/cmake --build $(1) -j $(JOBS) && RESTRIDE_TEST_CASES=$(CASES)
 sanitize: export ASAN_OPTIONS := allocator_may_return_null=1
 sanitize: export TSAN_OPTIONS := allocator_may_return_null=1:ignore_noninstrumented_modules=1
 sanitize: export OMP_TOOL_LIBRARIES := /usr/lib/llvm-22/lib/libarcher.so
-# That runtime leaks when a team that it keeps grows.
-sanitize: export KMP_HOT_TEAMS_MAX_LEVEL := 0
 sanitize: export UBSAN_OPTIONS := print_stacktrace=1
+# That runtime leaks when a team that it keeps grows, so under ASan it keeps none. Under TSan it
+# must keep them: otherwise Archer crashes when several threads start teams at once.
 sanitize: configure-address configure-thread
 	$(call install,$(TEST_PACKAGES))
-	$(call run_tests,$(BUILD)-address)
+	export KMP_HOT_TEAMS_MAX_LEVEL=0 && $(call run_tests,$(BUILD)-address)
 	$(call run_tests,$(BUILD)-thread)
 
 # Caches grow from input to input, so leaks are looked for only at exit.
