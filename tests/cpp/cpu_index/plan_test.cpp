@@ -46,6 +46,11 @@ TEST(CpuScatterPlan, WideRowsAreGroupedUnlessThereAreManyPanels) {
   EXPECT_EQ(workload.plan().strategy, Strategy::in_place);
 }
 
+TEST(CpuScatterPlan, LongRowsNeedMoreCrowdingForPrivateTables) {
+  EXPECT_EQ((Workload{2000, 200, 64}.plan().strategy), Strategy::tables);
+  EXPECT_EQ((Workload{2000, 200, 2048}.plan().strategy), Strategy::grouped);
+}
+
 TEST(CpuScatterPlan, FewUpdatesNeverGetADenseTable) {
   for (const std::int64_t width : {1, 3, 1024}) {
     for (const std::int64_t length : {4, 100000}) {

@@ -6,30 +6,13 @@
 #include <hwy/foreach_target.h>
 // After foreach_target.h, which includes this file once for each target.
 #include "backends/cpu/executor/chunks-inl.hpp"
+#include "backends/cpu/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 namespace {
 
 using Floats = hn::ScalableTag<float>;
-
-// Elsewhere Highway emulates float16, and not exactly.
-constexpr bool has_float16 = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
-
-/// Compilers load whole vectors and unpack them, where one widening load would do.
-template <DType from>
-HWY_INLINE auto load_as_floats(const Element<from>* in) {
-  const Floats floats;
-  const hn::RebindToSigned<Floats> integers;
-  const auto narrow = hn::LoadU(hn::Rebind<Element<from>, Floats>{}, in);
-  if constexpr (from == DType::float16) {
-    return hn::PromoteTo(floats, hn::BitCast(hn::Rebind<hwy::float16_t, Floats>{}, narrow));
-  } else if constexpr (from == DType::bfloat16) {
-    return hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(integers, narrow)));
-  } else {
-    return hn::ConvertTo(floats, hn::PromoteTo(integers, narrow));
-  }
-}
 
 // Before AVX-512, x86 converts 64-bit integers one by one. The next function has no such
 // conversion and no branch, so it vectorises.
@@ -136,8 +119,6 @@ HWY_INLINE void truncate_chunk(std::int32_t* out, const float* in) {
 
 template <DType from, DType to>
 HWY_INLINE void convert_chunk(Element<to>* out, const Element<from>* in) {
-  constexpr bool widens = (is_integer(from) && size_of(from) < 4) || from == DType::bfloat16 ||
-                          (from == DType::float16 && has_float16);
   const Floats floats;
   if constexpr (emulates_wide_integers && is_float(from) && is_integer(to) && size_of(to) == 8) {
     if (fits_int32<to>(in)) {
@@ -162,10 +143,10 @@ HWY_INLINE void convert_chunk(Element<to>* out, const Element<from>* in) {
 #endif
   if constexpr (from == DType::float64 && to == DType::int32) {
     convert_to_words<from, to>(out, in);
-  } else if constexpr (widens && to == DType::float32) {
+  } else if constexpr (loads_as_floats<from> && to == DType::float32) {
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < chunk_lanes; i += hn::Lanes(floats)) {
-      hn::StoreU(load_as_floats<from>(in + i), floats, out + i);
+      hn::StoreU(load_as_floats<from>(floats, in + i), floats, out + i);
     }
   } else if constexpr (to == DType::float16 && has_float16) {
     const hn::Rebind<Element<to>, Floats> bits;

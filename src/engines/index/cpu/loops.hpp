@@ -72,7 +72,7 @@ struct Updates {
 using UpdateLoop = bool (*)(Cells cells, Updates updates);
 /// For a width of 1.
 UpdateLoop element_loop(std::optional<Reduce> reduce, DType dtype);
-/// It also adds bfloat16 values to float32 cells.
+/// It also reduces 16-bit floats into float32 cells.
 UpdateLoop row_loop(std::optional<Reduce> reduce, DType dtype);
 
 /// For min and max. `winners` has an int64 for each cell: its value's position, or 0 for none yet.

@@ -133,7 +133,10 @@ class Planner {
     const std::int64_t limit = row_bytes() < tuning::long_row_bytes
                                    ? tuning::max_private_bytes
                                    : tuning::max_private_long_row_bytes;
-    return !assumes_large_ && job_.extent <= job_.length() / 8 && cells() <= limit / value_bytes_;
+    const std::int64_t least_crowding =
+        std::max<std::int64_t>(8, row_bytes() / tuning::sorted_row_bytes);
+    return !assumes_large_ && job_.extent <= job_.length() / least_crowding &&
+           cells() <= limit / value_bytes_;
   }
 
   [[nodiscard]] bool index_is_small() const {
@@ -188,9 +191,10 @@ DType working_dtype(const Job& job) {
 }
 
 DType fed_dtype(const Job& job, const Plan& plan) {
-  const bool adds = job.rules.reduce == Reduce::sum || job.rules.reduce == Reduce::mean;
-  const bool widens = plan.by_rows && adds && job.dst.walk.dtype == DType::bfloat16;
-  return widens ? DType::bfloat16 : working_dtype(job);
+  const DType dtype = job.dst.walk.dtype;
+  const bool widens = plan.by_rows && job.rules.reduce && !job.arg &&
+                      (dtype == DType::float16 || dtype == DType::bfloat16);
+  return widens ? dtype : working_dtype(job);
 }
 
 std::int64_t task_bytes_for(const map::Hints& hints) {

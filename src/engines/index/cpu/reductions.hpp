@@ -20,14 +20,16 @@ struct Reduction {
   }
 };
 
-/// Widens as it adds, which takes one shift.
-struct Bfloat16Sum {
+/// Of 16-bit floats, into float32.
+template <DType dtype, Reduce reduce>
+struct WideningReduction {
   using Value = float;
-  using Input = std::uint16_t;
-  static constexpr Reduce kind = Reduce::sum;
+  using Input = lang::Element<dtype>;
+  static constexpr DType narrow = dtype;
+  static constexpr Reduce kind = reduce;
 
   [[gnu::always_inline]] static float apply(float earlier, Input later) {
-    return combine(kind, earlier, lang::convert<DType::bfloat16, DType::float32>(later));
+    return combine(reduce, earlier, lang::convert<dtype, DType::float32>(later));
   }
 };
 

@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "engines/index/cpu/row_loops.cpp"
 #include <hwy/foreach_target.h>
 // Everything below is compiled once for each target.
-#include <hwy/highway.h>
+#include "backends/cpu/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace restride::index::host::HWY_NAMESPACE {
@@ -25,7 +25,19 @@ constexpr std::int64_t growth =
 /// For `Bytes` of values.
 template <class Rule, std::int64_t Bytes>
 HWY_INLINE void apply_to(std::byte* HWY_RESTRICT cells, const std::byte* HWY_RESTRICT values) {
-  if constexpr (requires { Rule::kind; }) {
+  namespace simd = cpu::HWY_NAMESPACE;
+  if constexpr (requires { requires simd::loads_as_floats<Rule::narrow>; }) {
+    const simd::hn::CappedTag<float, Bytes / 2> floats;
+    constexpr std::int64_t lanes = simd::hn::MaxLanes(floats);
+    const auto* const in = reinterpret_cast<const Rule::Input*>(values);
+#pragma GCC unroll 8
+    for (std::int64_t i = 0; i < Bytes / 2; i += lanes) {
+      std::array<float, lanes> wide;  // NOLINT(*-member-init)
+      simd::hn::StoreU(simd::load_as_floats<Rule::narrow>(floats, in + i), floats, wide.data());
+      apply_to<Reduction<float, Rule::kind>, sizeof(wide)>(
+          cells + (i * sizeof(float)), reinterpret_cast<const std::byte*>(wide.data()));
+    }
+  } else if constexpr (requires { Rule::kind; }) {
     auto* const out = reinterpret_cast<typename Rule::Value*>(cells);
     const auto* const in = reinterpret_cast<const typename Rule::Input*>(values);
 #pragma GCC unroll 1
@@ -204,8 +216,17 @@ struct Fold {
   }
 };
 
+template <DType dtype>
+UpdateLoop widening_loop(Reduce reduce) {
+  if (reduce == Reduce::min) return RowLoop<WideningReduction<dtype, Reduce::min>>::run;
+  if (reduce == Reduce::max) return RowLoop<WideningReduction<dtype, Reduce::max>>::run;
+  if (reduce == Reduce::prod) return RowLoop<WideningReduction<dtype, Reduce::prod>>::run;
+  return RowLoop<WideningReduction<dtype, Reduce::sum>>::run;
+}
+
 UpdateLoop pick_row_loop(std::optional<Reduce> reduce, DType dtype) {
-  if (reduce && dtype == DType::bfloat16) return RowLoop<Bfloat16Sum>::run;
+  if (reduce && dtype == DType::float16) return widening_loop<DType::float16>(*reduce);
+  if (reduce && dtype == DType::bfloat16) return widening_loop<DType::bfloat16>(*reduce);
   return update_loop_for<RowLoop>(reduce, dtype);
 }
 

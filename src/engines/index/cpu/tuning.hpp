@@ -25,6 +25,9 @@ inline constexpr std::int64_t max_private_bytes = 16 << 20;
 /// 25 MB, both orders took 23 ms.
 inline constexpr std::int64_t long_row_bytes = 192;
 inline constexpr std::int64_t max_private_long_row_bytes = 4 << 20;
+/// Sorting a row costs as much as clearing and merging this much of a table. With twice as much for
+/// each row, tables take 1.4 times as long; with half, they are level or faster.
+inline constexpr std::int64_t sorted_row_bytes = 64;
 /// Bounds the scratch memory of a dense table. Sparser updates are hashed.
 inline constexpr std::int64_t max_cells_per_position = 4;
 /// Copies of a tiny table, which fit L1 together. 4M sums into 4 cells run at memory speed, 3.1 ms.
