@@ -41,16 +41,13 @@ Value widen(const Value& a) {
 /// A float32 that rounds to `narrow` as `a` itself would.
 Value stand_in(const Value& a, DType narrow) {
   if (a.dtype() == DType::float64) {
-    // Rounded to odd at 13 bits, it is exact in float32 unless every narrow float flushes it or
-    // overflows.
-    constexpr std::int64_t dropped = (std::int64_t{1} << 40U) - 1;
-    const Value bits = bitcast(a, DType::int64);
-    return convert(bitcast((bits | ((bits & dropped) + dropped)) & ~dropped, DType::float64),
-                   DType::float32);
+    const Value bits = folded(bitcast(a, DType::int64), beyond_narrow_floats);
+    return convert(bitcast(bits, DType::float64), DType::float32);
   }
   Value nearest = cast(a, DType::float32);
   // The other narrow floats overflow long before an integer stops being exact in float32.
   if (!is_integer(a.dtype()) || size_of(a.dtype()) < 4 || narrow != DType::bfloat16) return nearest;
+  // The host's way, through float64, is not open to every GPU.
   const Value back = cast(nearest, a.dtype());
   const Value grew = (back > a) ^ (a < 0);
   return bitcast(minifloat::rounded_to_odd<TracedMath>(bits_of(nearest), back != a, grew),

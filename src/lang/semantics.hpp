@@ -157,9 +157,13 @@ template <Op op, DType dtype>
 
 /// Rounds to odd: the `dropped` bits are cleared, and the one above is set if any of them was.
 template <class Word>
-[[gnu::always_inline]] inline Word folded(Word bits, Word dropped) {
+[[gnu::always_inline]] inline Word folded(const Word& bits, std::integral auto dropped) {
   return (bits | ((bits & dropped) + dropped)) & ~dropped;
 }
+
+/// Without these bits a float64 has 13, and is exact in float32 unless every narrow float flushes
+/// it or overflows.
+inline constexpr std::int64_t beyond_narrow_floats = (std::int64_t{1} << 40U) - 1;
 
 /// An integer that `Float` holds exactly, and that rounds to any shorter float as `a` does.
 template <class Float, class T>
@@ -180,7 +184,7 @@ template <class T>
   } else if constexpr (sizeof(T) == 4) {
     return stand_in_bits(static_cast<float>(held_by<float>(a)));
   } else {
-    constexpr std::uint64_t dropped = (std::uint64_t{1} << 40U) - 1;
+    constexpr std::uint64_t dropped = beyond_narrow_floats;
     const auto wide = std::bit_cast<std::uint64_t>(static_cast<double>(held_by<double>(a)));
     return stand_in_bits(static_cast<float>(std::bit_cast<double>(folded(wide, dropped))));
   }
