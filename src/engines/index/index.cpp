@@ -6,6 +6,7 @@
 #include "engines/index/cpu/prepare.hpp"
 #include "engines/index/gpu/prepare.hpp"
 #include "engines/index/normal_form.hpp"
+#include "engines/index/table_order.hpp"
 #include "engines/map/call_key.hpp"
 #include "engines/map/snapshot.hpp"
 
@@ -21,6 +22,8 @@ struct Plan {
   std::unique_ptr<const Prepared> prepared;
   map::InputPlaces places;
   ByteRange dst_reach;
+  /// If set, the call runs instead on a copy of the destination with these strides.
+  std::optional<Dims> turned;
 };
 
 [[gnu::noinline]] Plan make_plan(const Scatter& call, Task task) {
@@ -35,6 +38,8 @@ struct Plan {
   if (task == Task::check) {
     return {caps.is_gpu ? prepare_gpu_check(job, device, hints) : prepare_cpu_check(job, hints)};
   }
+  if (const std::optional<Dims> strides = turned_strides(call, caps, hints))
+    return {.turned = strides};
   return {caps.is_gpu ? prepare_gpu(job, device, hints) : prepare_cpu(job, hints), form->places,
           reach(call.dst)};
 }
@@ -52,6 +57,7 @@ struct Plan {
       static_cast<std::uint8_t>(task), static_cast<std::uint8_t>(call.axis), reduce.has_value(),
       static_cast<std::uint8_t>(reduce.value_or(Reduce::sum)), static_cast<std::uint8_t>(bounds),
       include_self, unique, deterministic}));
+  key.append(call.fill != nullptr ? 1U : 0U);
   return plans.find(key.words(), [&] { return make_plan(call, task); });
 }
 
@@ -104,6 +110,18 @@ bool run(const Plan& plan, const Scatter& call, Stream stream) {
                  stream);
 }
 
+[[gnu::noinline]] bool scatter_turned(const Scatter& call, const Dims& strides, Stream stream) {
+  const MutableView& dst = call.dst;
+  const Buffer buffer(dst.size() * size_of(dst.dtype()), dst.device(), stream);
+  const MutableView cells(buffer.data(), dst.dtype(), dst.shape(), strides, dst.device());
+  map::copy(call.op, cells, dst, stream);
+  const bool in_range = scatter({call.op, cells, call.axis, call.shape, call.index, call.rules,
+                                 nullptr, call.function, call.inputs, call.scalars, call.bands},
+                                stream);
+  if (in_range) map::copy(call.op, dst, cells, stream);
+  return in_range;
+}
+
 }  // namespace
 
 void Bindings::begin_writing(Stream stream) const {
@@ -113,6 +131,8 @@ void Bindings::begin_writing(Stream stream) const {
 bool scatter(const Scatter& call, Stream stream) {
   require_stream_on(call.op, call.dst.device(), stream);
   const Plan& plan = plan_for(call, Task::scatter);
+  // The strides are copied, since the next plan may evict this one.
+  if (plan.turned) return scatter_turned(call, Dims(*plan.turned), stream);
   if (!plan.prepared) {
     if (call.fill != nullptr) run(*call.fill, stream);
     return true;

@@ -4,28 +4,10 @@
 #include <bit>
 
 #include "core/axes.hpp"
+#include "engines/index/table_order.hpp"
 
 namespace restride::index {
 namespace {
-
-/// Dense strides in the order of the destination's.
-Dims position_strides(const Scatter& call) {
-  SmallVector<int, max_rank> order;
-  for (int axis = call.shape.size() - 1; axis >= 0; --axis) {
-    const auto stride = [&](int of) {
-      return std::abs(std::max(call.dst.strides()[of], -INT64_MAX));
-    };
-    const auto* const after = std::ranges::upper_bound(order, stride(axis), {}, stride);
-    order.insert(static_cast<int>(after - order.begin()), axis);
-  }
-  Dims strides = call.shape;
-  std::uint64_t volume = 1;  // A view refuses the shape if this wraps.
-  for (const int axis : order) {
-    strides[axis] = static_cast<std::int64_t>(volume);
-    volume *= call.shape[axis];
-  }
-  return strides;
-}
 
 map::Walk walk_across(const View& table, int axis) {
   map::Walk walk = map::walk_of(table, nullptr, table.shape());
@@ -39,8 +21,8 @@ void* nowhere() { return std::bit_cast<void*>(std::uintptr_t{map::alignment_peri
 }  // namespace
 
 SourceCall::SourceCall(const Scatter& call)
-    : positions_(nowhere(), call.dst.dtype(), call.shape, position_strides(call),
-                 call.dst.device()),
+    : positions_(nowhere(), call.dst.dtype(), call.shape,
+                 dense_like(call.shape, call.dst.strides()), call.dst.device()),
       call_{call.op,      positions_, call.function, call.inputs,
             call.scalars, call.bands, call.lookups} {}
 

@@ -4,15 +4,12 @@
 #include "core/layout.hpp"
 
 namespace restride::map {
-namespace {
 
 void copy(std::string_view op, const MutableView& to, const View& from, Stream stream) {
   const Node node{NodeOp::input, from.dtype(), {}};
   const Input input = reading(from);
   run({.op = op, .out = to, .function = {&node, 1}, .inputs = {&input, 1}}, stream);
 }
-
-}  // namespace
 
 Snapshot::Snapshot(std::string_view op, const Input& input, Stream stream) {
   const View& view = *input.view;

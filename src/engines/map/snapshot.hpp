@@ -7,6 +7,9 @@
 
 namespace restride::map {
 
+/// Between views of one dtype.
+void copy(std::string_view op, const MutableView& to, const View& from, Stream stream);
+
 /// A private copy of an input that overlaps the output: of its distinct elements, or of the bytes
 /// that it spans if those are fewer or it has a backing.
 class Snapshot {

@@ -59,6 +59,17 @@ TEST_P(IndexCases, NeighboursOfNarrowCellsKeepTheirBits) {
   }
 }
 
+TEST_P(IndexCases, ADestinationThatLiesAcrossTheSource) {
+  const Guarded dst = Guarded(Tensor::counting(int32, {8}), device()).as_strided({2, 3}, {1, 3}, 0);
+  const Guarded src(Tensor::counting(int32, {4, 3}, 10), device());
+  EXPECT_TRUE(refuses(ErrorKind::index, "index[3]", [&] {
+    index_reduce_(dst, 0, vector(int64, {1, 1, 0, 2}), src, Reduce::sum);
+  }));
+  EXPECT_TRUE(dst.holds(Tensor::of(int32, {2, 3}, {0, 3, 6, 1, 4, 7})));
+  index_reduce_(dst, 0, vector(int64, {1, 1, 0, 1}), src, Reduce::sum);
+  EXPECT_TRUE(dst.holds(Tensor::of(int32, {2, 3}, {16, 20, 24, 43, 49, 55})));
+}
+
 TEST_P(IndexCases, BadIndicesRaiseSkipOrWrap) {
   const Guarded index = vector(int64, {1, 5, -6, (1LL << 32) + 1});
   const Guarded dst = filled(int32, {5}, 0);

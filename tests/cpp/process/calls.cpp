@@ -99,6 +99,8 @@ void Calls::add_scatters() {
                      scatter_reduce_(out_, 0, index_, turned(out_), Reduce::sum,
                                      {.bounds = Bounds::skip});
                    }});
+  list_.push_back({"sums across the source",
+                   [this] { scatter_reduce_(out_, 0, turned(index_), turned(x_), Reduce::sum); }});
   list_.push_back({"a few means", [this] {
                      scatter_reduce_(flat(out_), 0, row_of(index_), row_of(x_), Reduce::mean);
                    }});

@@ -57,6 +57,9 @@ struct GpuTuning {
   double comparison_cycles = 0.06;
   double sort_cycles = 12;
 
+  /// From this many positions on, a destination that lies across the source is turned to match it.
+  std::int64_t turned_min_positions = 4 << 20;
+
   /// Rows at least this wide are sorted, rather than accumulated in a scratch table.
   int sort_min_width = 16;
   /// Sorting takes about 45 us and 45 ps an index, which rows this long in a job this large repay.

@@ -6,6 +6,7 @@
 
 #include "engines/map/cpu_lookup/tuning.hpp"
 #include "engines/map/input_places.hpp"
+#include "engines/map/snapshot.hpp"
 #include "restride/buffer.hpp"
 
 namespace restride::map::lookup {
@@ -38,10 +39,7 @@ class Repacked final : public Prepared {
   void run(const Bindings& bindings, Stream stream) const override {
     const Buffer packed(static_cast<std::size_t>(elements_ * size_of(dtype_)), Device{});
     const View table(bindings.inputs[position_], dtype_, shape_, strides_);
-    const Node node{NodeOp::input, dtype_, {}};
-    const Input input = reading(table);
-    map::run({"index_select", MutableView(packed.data(), dtype_, shape_), {&node, 1}, {&input, 1}},
-             stream);
+    copy("index_select", MutableView(packed.data(), dtype_, shape_), table, stream);
     Origins origins(bindings.inputs);
     origins[position_] = packed.data();
     gather_->run({bindings.out, origins, bindings.scalars, bindings.stray}, stream);
