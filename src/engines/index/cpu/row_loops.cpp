@@ -13,7 +13,10 @@ HWY_BEFORE_NAMESPACE();
 namespace restride::index::host::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
 using cpu::line_bytes;
+using cpu::HWY_NAMESPACE::load_as_floats;
+using cpu::HWY_NAMESPACE::loads_as_floats;
 using map::lookup::address_at;
 using map::lookup::prefetch_at;
 
@@ -25,15 +28,14 @@ constexpr std::int64_t growth =
 /// For `Bytes` of values.
 template <class Rule, std::int64_t Bytes>
 HWY_INLINE void apply_to(std::byte* HWY_RESTRICT cells, const std::byte* HWY_RESTRICT values) {
-  namespace simd = cpu::HWY_NAMESPACE;
-  if constexpr (requires { requires simd::loads_as_floats<Rule::narrow>; }) {
-    const simd::hn::CappedTag<float, Bytes / 2> floats;
-    constexpr std::int64_t lanes = simd::hn::MaxLanes(floats);
+  if constexpr (requires { requires loads_as_floats<Rule::narrow>; }) {
+    const hn::CappedTag<float, Bytes / 2> floats;
+    constexpr std::int64_t lanes = hn::MaxLanes(floats);
     const auto* const in = reinterpret_cast<const Rule::Input*>(values);
 #pragma GCC unroll 8
     for (std::int64_t i = 0; i < Bytes / 2; i += lanes) {
       std::array<float, lanes> wide;  // NOLINT(*-member-init)
-      simd::hn::StoreU(simd::load_as_floats<Rule::narrow>(floats, in + i), floats, wide.data());
+      hn::StoreU(load_as_floats<Rule::narrow>(floats, in + i), floats, wide.data());
       apply_to<Reduction<float, Rule::kind>, sizeof(wide)>(
           cells + (i * sizeof(float)), reinterpret_cast<const std::byte*>(wide.data()));
     }
