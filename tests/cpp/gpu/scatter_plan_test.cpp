@@ -67,6 +67,10 @@ TEST(ScatterPlan, GroupsShareTheCellsOfOneShortLine) {
   EXPECT_LT(plan_local(job, profiles::h100()).box[1], 10000);
 }
 
+TEST(ScatterPlan, NoThreadWalksALongLineAlone) {
+  EXPECT_EQ(route_of(rows(660, 1, 8, DType::float16, sum)), Route::local);
+}
+
 TEST(ScatterPlan, Assignments) {
   EXPECT_EQ(route_of(rows(64, 1024, 1 << 16, DType::bfloat16, {.unique = true})), Route::unique);
   EXPECT_EQ(route_of(rows(many, 1, 1 << 20, DType::float32, {})), Route::winners);

@@ -33,11 +33,12 @@ void for_each_equal(const gpu::TracedTable& table, const Recipe& recipe,
   };
   // A batch's loads overlap, and most batches hold no equal.
   k.for_range(first, length, batch, [&](const Value& start) {
-    Value any = is_equal(start);
-    for (int i = 1; i < batch; ++i) any = any | is_equal(start + i);
-    k.when(any, [&] {
-      k.for_range(start, minimum(start + batch, length), 1,
-                  [&](const Value& other) { k.when(is_equal(other), [&] { visit(other); }); });
+    Value equals = k.constant(DType::uint32, 0);
+    for (int i = 0; i < batch; ++i) equals = select(is_equal(start + i), equals | (1 << i), equals);
+    k.when(equals != 0, [&] {
+      k.for_range(start, minimum(start + batch, length), 1, [&](const Value& other) {
+        k.when(((equals >> cast(other - start, DType::uint32)) & 1) != 0, [&] { visit(other); });
+      });
     });
   });
 }

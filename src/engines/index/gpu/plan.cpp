@@ -137,7 +137,11 @@ double cycles_of(Route route, const Job& job, const Capabilities& caps, const Gp
   if (route == Route::pairwise) {
     const double each =
         (map::real(job.length()) * tuning.comparison_cycles) + (job.rules.reduce ? 4 : 0.5);
-    return positions * each / row_lanes(job);
+    // However few the positions, one thread passes along its whole line, and fetches each equal.
+    const double equals = job.rules.reduce ? map::real(job.length() / job.extent) : 0;
+    const double serial = (map::real(job.length()) * tuning.serial_comparison_cycles) +
+                          (equals * tuning.serial_fetch_cycles);
+    return (positions * each / row_lanes(job)) + std::max(serial - tuning.local_wait_cycles, 0.0);
   }
   if (route == Route::winners)
     return (2 * tuning.launch_cycles) + (entries * tuning.atomic_cycles) + atomics;

@@ -55,6 +55,11 @@ struct GpuTuning {
   /// At a cell of its own in global memory.
   double atomic_cycles = 3;
   double comparison_cycles = 0.06;
+  /// What one thread of the pairwise route waits for a comparison and for a value, and what a group
+  /// of the local route waits in all.
+  double serial_comparison_cycles = 30;
+  double serial_fetch_cycles = 500;
+  double local_wait_cycles = 1000;
   double sort_cycles = 12;
 
   /// From this many positions on, a destination that lies across the source is turned to match it.
