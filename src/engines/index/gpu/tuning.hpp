@@ -56,13 +56,14 @@ struct GpuTuning {
   double atomic_cycles = 3;
   double comparison_cycles = 0.06;
   /// What one thread of the pairwise route waits for a comparison and for a value, and what a group
-  /// of the local route waits in all.
+  /// of the local route waits in all. These three are estimates from the caches' latencies.
   double serial_comparison_cycles = 30;
   double serial_fetch_cycles = 500;
   double local_wait_cycles = 1000;
   double sort_cycles = 12;
 
   /// From this many positions on, a destination that lies across the source is turned to match it.
+  /// It is an estimate of what repays two more launches.
   std::int64_t turned_min_positions = 4 << 20;
 
   /// Rows at least this wide are sorted, rather than accumulated in a scratch table.
