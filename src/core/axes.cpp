@@ -33,6 +33,26 @@ Dims checked_permutation(std::string_view op, const Dims& axes, int rank) {
   return order;
 }
 
+SmallVector<int, max_rank> order_of(const Dims& strides) {
+  const auto stride = [&](int axis) { return std::abs(std::max(strides[axis], -INT64_MAX)); };
+  SmallVector<int, max_rank> order;
+  for (int axis = strides.size() - 1; axis >= 0; --axis) {
+    const auto* const after = std::ranges::upper_bound(order, stride(axis), {}, stride);
+    order.insert(static_cast<int>(after - order.begin()), axis);
+  }
+  return order;
+}
+
+Dims dense_like(const Dims& shape, const Dims& strides) {
+  Dims dense = shape;
+  std::uint64_t volume = 1;  // A view refuses the shape if this wraps.
+  for (const int axis : order_of(strides)) {
+    dense[axis] = static_cast<std::int64_t>(volume);
+    volume *= shape[axis];
+  }
+  return dense;
+}
+
 Dims permuted(const Dims& dims, const Dims& order) {
   Dims result;
   for (const std::int64_t axis : order) result.push_back(dims[static_cast<int>(axis)]);

@@ -20,6 +20,12 @@ AxisSet checked_axis_set(std::string_view op, const Dims& axes, int rank);
 /// `axes` counted from the front. Refuses them unless they name each axis once.
 Dims checked_permutation(std::string_view op, const Dims& axes, int rank);
 
+/// The axes, the fastest first. Of two with one stride, the later is the faster.
+SmallVector<int, max_rank> order_of(const Dims& strides);
+
+/// Strides with no gaps, in the order of `strides`.
+Dims dense_like(const Dims& shape, const Dims& strides);
+
 /// Item i of the result is `dims[order[i]]`.
 Dims permuted(const Dims& dims, const Dims& order);
 

@@ -24,6 +24,8 @@ struct Plan {
   ByteRange dst_reach;
   /// If set, the call runs instead on a copy of the destination with these strides.
   std::optional<Dims> turned;
+  /// If set, it runs on a copy of the source in the destination's order.
+  bool stages = false;
 };
 
 [[gnu::noinline]] Plan make_plan(const Scatter& call, Task task) {
@@ -40,6 +42,7 @@ struct Plan {
   }
   if (const std::optional<Dims> strides = turned_strides(call, caps, hints))
     return {.turned = strides};
+  if (!caps.is_gpu && source_needs_turning(job, hints)) return {.stages = true};
   return {caps.is_gpu ? prepare_gpu(job, device, hints) : prepare_cpu(job, hints), form->places,
           reach(call.dst)};
 }
@@ -81,8 +84,8 @@ bool run(const Plan& plan, const Scatter& call, Stream stream) {
 }
 
 /// Runs the call on its source's values, computed first.
-[[gnu::noinline]] bool scatter_staged(Scatter call, const SourceCall& source, Stream stream) {
-  const map::Staged values(source.call(), stream);
+[[gnu::noinline]] bool scatter_staged(Scatter call, Stream stream) {
+  const map::Staged values(SourceCall(call).call(), stream);
   const map::Node node{map::NodeOp::input, call.dst.dtype(), {}};
   const map::Input staged = map::reading(values.view());
   call.function = {&node, 1};
@@ -98,8 +101,7 @@ bool run(const Plan& plan, const Scatter& call, Stream stream) {
                                              Stream stream) {
   // Both are on the heap, since this recurs for each input that overlaps.
   const auto source = std::make_unique<SourceCall>(call);
-  if (input && map::Staged::pays(source->call(), *input))
-    return scatter_staged(call, *source, stream);
+  if (input && map::Staged::pays(source->call(), *input)) return scatter_staged(call, stream);
   const auto snapshot = std::make_unique<map::Snapshot>(
       call.op, input ? call.inputs[*input] : map::reading(call.index), stream);
   std::vector<map::Input> inputs(call.inputs.begin(), call.inputs.end());
@@ -133,6 +135,7 @@ bool scatter(const Scatter& call, Stream stream) {
   const Plan& plan = plan_for(call, Task::scatter);
   // The strides are copied, since the next plan may evict this one.
   if (plan.turned) return scatter_turned(call, Dims(*plan.turned), stream);
+  if (plan.stages) return scatter_staged(call, stream);
   if (!plan.prepared) {
     if (call.fill != nullptr) run(*call.fill, stream);
     return true;

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "core/axes.hpp"
-#include "engines/index/table_order.hpp"
 
 namespace restride::index {
 namespace {

@@ -10,17 +10,6 @@
 namespace restride::index {
 namespace {
 
-/// The fastest first.
-SmallVector<int, max_rank> order_of(const Dims& strides) {
-  const auto stride = [&](int axis) { return std::abs(std::max(strides[axis], -INT64_MAX)); };
-  SmallVector<int, max_rank> order;
-  for (int axis = strides.size() - 1; axis >= 0; --axis) {
-    const auto* const after = std::ranges::upper_bound(order, stride(axis), {}, stride);
-    order.insert(static_cast<int>(after - order.begin()), axis);
-  }
-  return order;
-}
-
 /// Among those along which `shape` has several elements, or -1.
 int fastest_axis(const Dims& shape, const Dims& strides) {
   for (const int axis : order_of(strides)) {
@@ -29,17 +18,21 @@ int fastest_axis(const Dims& shape, const Dims& strides) {
   return -1;
 }
 
-}  // namespace
-
-Dims dense_like(const Dims& shape, const Dims& strides) {
-  Dims dense = shape;
-  std::uint64_t volume = 1;  // A view refuses the shape if this wraps.
-  for (const int axis : order_of(strides)) {
-    dense[axis] = static_cast<std::int64_t>(volume);
-    volume *= shape[axis];
+/// The positions that would make up axis 0, if the source had the destination's order.
+std::int64_t line_length(const Job& job) {
+  const Dims& shape = job.source.shape;
+  std::int64_t length = shape[0];
+  for (int axis = 1; axis < job.axis; ++axis) {
+    const auto continues = [&](const Dims& strides) {
+      return strides[axis] == strides[0] * length;
+    };
+    if (!continues(job.dst.walk.strides) || !continues(job.index.strides)) break;
+    length *= shape[axis];
   }
-  return dense;
+  return length;
 }
+
+}  // namespace
 
 std::optional<Dims> turned_strides(const Scatter& call, const Capabilities& caps,
                                    const map::Hints& hints) {
@@ -59,6 +52,20 @@ std::optional<Dims> turned_strides(const Scatter& call, const Capabilities& caps
   // Along the indexed axis, the copy also keeps each line's cells together.
   if (cells[call.axis] > call.shape[call.axis] / (along == call.axis ? 1 : 2)) return std::nullopt;
   return dense_like(cells, source.strides());
+}
+
+bool source_needs_turning(const Job& job, const map::Hints& hints) {
+  const map::Job& source = job.source;
+  if (source.inputs.size() != 1 || source.function.size() != 1 ||
+      (source.size() < host::tuning::min_turned_positions && !hints.assume_large))
+    return false;
+  const Dims& strides = source.inputs[0].strides;
+  if (std::ranges::contains(strides, 0) || strides == source.out.strides) return false;
+  const std::int64_t line = line_length(job);
+  if (line < host::tuning::short_line && !hints.assume_large) return false;
+  if (job.axis == 0) return fastest_axis(source.shape, strides) != 0;
+  const std::int64_t row = strides[0] == 1 ? source.shape[0] : 1;
+  return row < line && row * size_of(source.out.dtype) < host::tuning::wide_row_bytes;
 }
 
 }  // namespace restride::index

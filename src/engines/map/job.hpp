@@ -73,6 +73,8 @@ struct Bindings {
   std::span<const ElementBits> scalars;      ///< The call's; a job may leave some unused.
   /// If the job has Bounds::raise anywhere: a word, on the device, to set to 1 at a bad index.
   std::uint32_t* stray = nullptr;
+  /// For a CPU plan with a shifted axis: the bytes by which each of its positions moves input 0.
+  const std::int64_t* shifts = nullptr;
 };
 
 /// A plan with its compiled code. Many threads may run it at once.

@@ -32,7 +32,8 @@ struct Plan {
   const Capabilities& caps = backend.capabilities();
   const Hints& hints = thread_hints.hints;
   const auto on_cpu = [&] {
-    return job.lookups.empty() ? prepare_cpu(job, caps, hints) : prepare_cpu_lookup(job, hints);
+    return job.lookups.empty() ? prepare_cpu(job, caps, hints)
+                               : prepare_cpu_lookup(job, caps, hints);
   };
   return {caps.is_gpu ? prepare_gpu(job, backend, hints) : on_cpu(), job.out.origin_bytes,
           reach(call.out), InputPlaces(call, *form), job.raises()};

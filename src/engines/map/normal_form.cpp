@@ -8,6 +8,15 @@
 namespace restride::map {
 namespace {
 
+/// All that has a number for each axis, but for the shape.
+std::vector<Dims*> rows_of(Job& job, std::span<Walk> companions) {
+  std::vector<Dims*> rows{&job.out.strides};
+  for (Walk& walk : job.inputs) rows.push_back(&walk.strides);
+  for (Walk& walk : companions) rows.push_back(&walk.strides);
+  for (Band& band : job.bands) rows.push_back(&band.steps);
+  return rows;
+}
+
 class Normalizer {
  public:
   Normalizer(const Call& call, std::vector<Walk> companions)
@@ -32,7 +41,8 @@ class Normalizer {
     trim_to_band();
     simplify_function();
     if (root().op == NodeOp::keep) return std::nullopt;
-    order_axes();
+    turn_axes();
+    order_axes(job_, companions_);
     if (has_root_band()) {
       const auto [mask, inside, outside] = root().operands;
       job_.sides = {job_.function[mask].operands[0], inside, outside};
@@ -219,41 +229,13 @@ class Normalizer {
     }
   }
 
-  /// Turns the output's strides positive, sorts them and merges what can be merged.
-  void order_axes() {
-    std::vector<Dims*> rows;
-    for_each_walk([&](Walk& walk) { rows.push_back(&walk.strides); });
-    for (Band& band : job_.bands) rows.push_back(&band.steps);
-
-    std::vector<int> order;
+  /// Turns the output's strides positive.
+  void turn_axes() {
     for (int axis = 0; axis < job_.shape.size(); ++axis) {
-      if (job_.shape[axis] == 1) continue;
-      order.push_back(axis);
-      if (job_.out.strides[axis] > 0) continue;
+      if (job_.shape[axis] == 1 || job_.out.strides[axis] > 0) continue;
       move_origin(axis, job_.shape[axis] - 1);
-      for (Dims* row : rows) (*row)[axis] = -(*row)[axis];
+      for (Dims* row : rows_of(job_, companions_)) (*row)[axis] = -(*row)[axis];
     }
-    std::ranges::sort(order, {}, [&](int axis) { return job_.out.strides[axis]; });
-
-    Dims shape;
-    std::vector<int> leaders;
-    for (const int axis : order) {
-      const auto continues = [&](const Dims* row) {
-        return (*row)[axis] == (*row)[leaders.back()] * shape.back();
-      };
-      if (!leaders.empty() && std::ranges::all_of(rows, continues)) {
-        shape.back() *= job_.shape[axis];
-      } else {
-        leaders.push_back(axis);
-        shape.push_back(job_.shape[axis]);
-      }
-    }
-    for (Dims* row : rows) {
-      Dims picked;
-      for (const int axis : leaders) picked.push_back((*row)[axis]);
-      *row = leaders.empty() ? Dims{1} : picked;
-    }
-    job_.shape = leaders.empty() ? Dims{1} : shape;
   }
 
   const Call& call_;
@@ -263,6 +245,35 @@ class Normalizer {
 };
 
 }  // namespace
+
+void order_axes(Job& job, std::span<Walk> companions) {
+  const std::vector<Dims*> rows = rows_of(job, companions);
+  std::vector<int> order;
+  for (int axis = 0; axis < job.shape.size(); ++axis) {
+    if (job.shape[axis] > 1) order.push_back(axis);
+  }
+  std::ranges::sort(order, {}, [&](int axis) { return job.out.strides[axis]; });
+
+  Dims shape;
+  std::vector<int> leaders;
+  for (const int axis : order) {
+    const auto continues = [&](const Dims* row) {
+      return (*row)[axis] == (*row)[leaders.back()] * shape.back();
+    };
+    if (!leaders.empty() && std::ranges::all_of(rows, continues)) {
+      shape.back() *= job.shape[axis];
+    } else {
+      leaders.push_back(axis);
+      shape.push_back(job.shape[axis]);
+    }
+  }
+  for (Dims* row : rows) {
+    Dims picked;
+    for (const int axis : leaders) picked.push_back((*row)[axis]);
+    *row = leaders.empty() ? Dims{1} : picked;
+  }
+  job.shape = leaders.empty() ? Dims{1} : shape;
+}
 
 Walk walk_of(const View& view, const View* backing, const Dims& shape) {
   const View& memory = backing != nullptr ? *backing : view;

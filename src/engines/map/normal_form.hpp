@@ -23,6 +23,9 @@ bool is_output_itself(const Call& call, int input);
 /// the result depends only on which inputs start where the output does, and on phase_of each view.
 std::optional<NormalForm> normalize(const Call& call, std::vector<Walk> companions = {});
 
+/// Sorts the axes by the output's strides, which are positive, and merges what can be merged.
+void order_axes(Job& job, std::span<Walk> companions = {});
+
 /// A view, broadcast to `shape`, before its axes are ordered.
 Walk walk_of(const View& view, const View* backing, const Dims& shape);
 

@@ -46,7 +46,8 @@ bool Staged::pays(const Call& call, int input) {
 
 Staged::Staged(const Call& call, Stream stream)
     : buffer_(call.out.size() * size_of(call.out.dtype()), call.out.device(), stream),
-      view_(buffer_.data(), call.out.dtype(), call.out.shape(), call.out.device()),
+      view_(buffer_.data(), call.out.dtype(), call.out.shape(),
+            dense_like(call.out.shape(), call.out.strides()), call.out.device()),
       in_range_(
           run({call.op, view_, call.function, call.inputs, call.scalars, call.bands, call.lookups},
               stream)) {}

@@ -26,7 +26,7 @@ class Snapshot {
   std::optional<View> backing_;
 };
 
-/// A call's result, in memory of its own.
+/// A call's result, in memory of its own that has the output's order.
 class Staged {
  public:
   /// Whether this is smaller than a snapshot of the input: a few rows that lookups take from a

@@ -6,6 +6,8 @@
 
 #include "engines/map/cpu_lookup/blocks.hpp"
 #include "engines/map/cpu_lookup/repack.hpp"
+#include "engines/map/cpu_lookup/slices.hpp"
+#include "engines/map/normal_form.hpp"
 #include "restride/index.hpp"
 
 namespace restride::map::lookup {
@@ -16,13 +18,30 @@ Job rows_of_table(std::int64_t picks, std::int64_t row_stride, std::int64_t col_
   return {.shape = {40, picks},
           .out = {DType::uint32, {1, 40}},
           .inputs = {{DType::int64, {0, 1}}, {DType::uint32, {col_stride, 0}}},
+          .function = {{NodeOp::input, DType::uint32, {1}}},
           .lookups = {{.input = 1, .index = 0, .extent = 1000, .stride = row_stride}}};
 }
 
 TEST(CpuGather, OnlyAColumnMajorTableThatIsMostlyReadIsRepacked) {
-  EXPECT_TRUE(needs_repacking(rows_of_table(900, 1, 1000), {}));
-  EXPECT_FALSE(needs_repacking(rows_of_table(100, 1, 1000), {}));
-  EXPECT_FALSE(needs_repacking(rows_of_table(900, 40, 1), {}));
+  EXPECT_EQ(what_to_repack(rows_of_table(900, 1, 1000), {}), Repack::table);
+  EXPECT_EQ(what_to_repack(rows_of_table(100, 1, 1000), {}), Repack::nothing);
+  EXPECT_EQ(what_to_repack(rows_of_table(900, 40, 1), {}), Repack::nothing);
+}
+
+TEST(CpuGather, AColumnMajorOutputIsRepacked) {
+  Job job = rows_of_table(900, 40, 1);
+  job.out.strides = {900, 1};
+  order_axes(job);
+  EXPECT_EQ(what_to_repack(job, {}), Repack::output);
+}
+
+TEST(CpuGather, OnlyLargeSlicesThatAreNotPlainRowsAreTiled) {
+  Job job = rows_of_table(900, 400, -1);
+  EXPECT_EQ(slices_axis(job, {}), std::nullopt);
+  job.shape[0] = job.out.strides[1] = 400;
+  EXPECT_EQ(slices_axis(job, {}), 1);
+  job.inputs[1].strides[0] = 1;
+  EXPECT_EQ(slices_axis(job, {}), std::nullopt);
 }
 
 TEST(CpuGather, BlocksFollowAnArrayThatLiesAcrossThem) {

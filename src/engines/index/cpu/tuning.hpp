@@ -59,8 +59,9 @@ inline constexpr std::int64_t near_bin_threads = 8;
 /// The indices that show whether neighbouring updates have neighbouring cells.
 inline constexpr std::int64_t sample_indices = 64;
 
-/// From this many positions on, a destination that lies across the source is turned to match it.
-/// Two million sums of rows of 64 then take a sixth of the time; at 5000 the gain is uncertain.
+/// From this many positions on, a destination or a source that lies across the other is turned to
+/// match it. Two million sums of rows of 64 then take a sixth of the time; at 5000 the gain is
+/// uncertain.
 inline constexpr std::int64_t min_turned_positions = 16384;
 
 /// Rows that fill a cache line may be read out of order.

@@ -7,7 +7,7 @@ namespace restride::map::host {
 Grid::Grid(const Job& job, const Plan& plan) : variants_{plan.tile} {
   for (const int axis : plan.order) {
     const std::int64_t extent = plan.tile[axis];
-    Loop loop{.count = ceil_div(job.shape[axis], extent)};
+    Loop loop{.count = ceil_div(job.shape[axis], extent), .shifts = axis == plan.shifted_axis};
     for (const Operand& operand : plan.operands) {
       loop.origin_steps.push_back(operand.steps[axis] * extent);
     }
@@ -45,6 +45,7 @@ void Grid::locate(std::int64_t number, const Bindings& bindings, Tile& tile) con
     }
     if (index == loop.count - 1) tile.variant += loop.last_variant;
     for (int i = 0; i < loop.origin_steps.size(); ++i) origins[i] += index * loop.origin_steps[i];
+    if (loop.shifts) origins[0] += bindings.shifts[index];
     for (int i = 0; i < loop.sum_steps.size(); ++i) tile.sums[i] += index * loop.sum_steps[i];
   }
 }

@@ -24,6 +24,7 @@ class Grid {
     std::int64_t count = 0;
     /// What the last tile adds to its variant.
     int last_variant = 0;
+    bool shifts = false;
     /// From one tile to the next.
     SmallVector<std::int64_t, max_inputs + 1> origin_steps;
     SmallVector<std::int64_t, max_bands> sum_steps;

@@ -30,9 +30,11 @@ bool collide_in_l1(std::int64_t count, std::int64_t step) {
 
 class Planner {
  public:
-  Planner(const Job& job, const Capabilities& capabilities, const Hints& hints)
+  Planner(const Job& job, const Capabilities& capabilities, const Hints& hints,
+          std::optional<int> shifted_axis)
       : job_(job), hinted_(hints.assume_large) {
     plan_.operands = operands_of(job);
+    plan_.shifted_axis = shifted_axis;
     plan_.residence = residence(capabilities);
     plan_.tile = tile();
     plan_.slab = slab();
@@ -126,7 +128,9 @@ class Planner {
   [[nodiscard]] Dims tile() const {
     const TileLimits limits = tile_limits();
     const Dims one = Dims::filled(job_.shape.size(), 1);
-    if (!job_.sides) return choose_tile(job_.shape, plan_.operands, one, limits);
+    Dims most = job_.shape;
+    if (plan_.shifted_axis) most[*plan_.shifted_axis] = 1;
+    if (!job_.sides) return choose_tile(most, plan_.operands, one, limits);
     Dims seed = one;
     for (int axis = 0; axis < axes_of(band())[0]; ++axis) {
       const std::int64_t wanted = cpu::line_bytes / (elements_in(seed) * out().width);
@@ -334,8 +338,9 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const Job& job, const Capabilities& capabilities, const Hints& hints) {
-  return Planner(job, capabilities, hints).take();
+Plan make_plan(const Job& job, const Capabilities& capabilities, const Hints& hints,
+               std::optional<int> shifted_axis) {
+  return Planner(job, capabilities, hints, shifted_axis).take();
 }
 
 bool same_leaf(const Node& a, const Node& b) {

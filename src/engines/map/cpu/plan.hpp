@@ -62,6 +62,8 @@ struct Plan {
   Dims slab;
   /// The axes that have several tiles, the fastest first.
   SmallVector<int, max_rank> order;
+  /// See Bindings::shifts. A tile has one position along it.
+  std::optional<int> shifted_axis;
   /// One for all tiles, or three: for those that the root band cuts, holds and leaves out.
   std::vector<PassPlan> passes;
 
@@ -71,7 +73,8 @@ struct Plan {
   }
 };
 
-Plan make_plan(const Job& job, const Capabilities& capabilities, const Hints& hints);
+Plan make_plan(const Job& job, const Capabilities& capabilities, const Hints& hints,
+               std::optional<int> shifted_axis = {});
 
 /// Such as "memory, tile (128, 128) in (128, 16), order (1, 0): move(in0 direct) -> staged".
 std::string to_string(const Plan& plan);

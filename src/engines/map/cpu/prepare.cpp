@@ -141,10 +141,10 @@ class Tiled final : public Prepared {
 }  // namespace host
 
 std::unique_ptr<const Prepared> prepare_cpu(const Job& job, const Capabilities& capabilities,
-                                            const Hints& hints) {
+                                            const Hints& hints, std::optional<int> shifted_axis) {
   const Job ordered = host::in_cheapest_order(job);
-  return std::make_unique<host::Tiled>(ordered, host::make_plan(ordered, capabilities, hints),
-                                       hints);
+  return std::make_unique<host::Tiled>(
+      ordered, host::make_plan(ordered, capabilities, hints, shifted_axis), hints);
 }
 
 }  // namespace restride::map

@@ -7,7 +7,9 @@
 
 namespace restride::map {
 
+/// A job that only copies may have a `shifted_axis`: see Bindings::shifts.
 std::unique_ptr<const Prepared> prepare_cpu(const Job& job, const Capabilities& capabilities,
-                                            const Hints& hints);
+                                            const Hints& hints,
+                                            std::optional<int> shifted_axis = {});
 
 }  // namespace restride::map

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/movers/kernels.hpp"
+#include "engines/map/cpu_lookup/short_lines.hpp"
 
 namespace restride::map::lookup {
 namespace {
@@ -147,6 +148,16 @@ void copy_elements(const Target to, const Source from, const Extent extent) {
   }
 }
 
+/// Leaves out a block's first rows. False if there are no others.
+bool skip_rows(Target& to, Source& from, Extent& extent, std::int64_t count) {
+  if (count == extent.rows) return false;
+  extent.rows -= count;
+  to.data += count * to.row_pitch;
+  from.data += count * from.row_pitch;
+  from.shift.indices.values += count * from.shift.indices.row_step;
+  return true;
+}
+
 /// Each element has its own index.
 template <std::size_t Width>
 bool gather_elements(Target to, Source from, Extent extent) {
@@ -166,12 +177,7 @@ bool gather_elements(Target to, Source from, Extent extent) {
   if (!far && extent.rows >= rows_abreast && (alike || !in_lines || extent.cols < long_line)) {
     strayed = alike ? gather_abreast<Width, true>(to, from, extent)
                     : gather_abreast<Width, false>(to, from, extent);
-    const std::int64_t done = extent.rows & -rows_abreast;
-    if (done == extent.rows) return strayed;
-    extent.rows -= done;
-    to.data += done * to.row_pitch;
-    from.data += done * from.row_pitch;
-    from.shift.indices.values += done * shift.indices.row_step;
+    if (!skip_rows(to, from, extent, extent.rows & -rows_abreast)) return strayed;
   }
   return (in_lines ? gather_lines<Width>(to, from, extent)
                    : gather_in_order<Width>(to, from, extent, far)) ||
@@ -265,6 +271,7 @@ bool copy_block(Target to, Source from, Extent extent, int width) {
       extent.cols = 1;
     }
   }
+  if (!skip_rows(to, from, extent, shuffle_short_lines(to, from, extent, width))) return false;
   // The inner loop should be long, and should follow a source that lies across a buffer.
   const bool is_short =
       extent.cols < std::min<std::int64_t>(extent.rows, from.col_pitch == 0 ? 2 : 8);

@@ -3,6 +3,7 @@
 #include "backends/cpu/threads.hpp"
 #include "engines/map/cpu_lookup/reader.hpp"
 #include "engines/map/cpu_lookup/repack.hpp"
+#include "engines/map/cpu_lookup/slices.hpp"
 
 namespace restride::map {
 namespace lookup {
@@ -54,12 +55,14 @@ class Gather final : public Prepared {
 }  // namespace
 }  // namespace lookup
 
-std::unique_ptr<const Prepared> prepare_cpu_lookup(const Job& job, const Hints& hints) {
+std::unique_ptr<const Prepared> prepare_cpu_lookup(const Job& job, const Capabilities& capabilities,
+                                                   const Hints& hints) {
   const auto gather = [&](const Job& given) {
     return std::make_unique<lookup::Gather>(given, hints);
   };
-  if (lookup::needs_repacking(job, hints)) return lookup::prepare_repacked(job, gather);
-  return gather(job);
+  if (const std::optional<int> axis = lookup::slices_axis(job, hints))
+    return lookup::prepare_slices(job, *axis, gather(job), capabilities, hints);
+  return lookup::prepare_repacked(job, lookup::what_to_repack(job, hints), gather);
 }
 
 }  // namespace restride::map

@@ -1,5 +1,5 @@
-// Rows from a table in which they are not side by side, such as a column-major one. Each element
-// would cost a cache line, so the table is first copied into the order of the result.
+// A table and an output whose rows are not side by side in both, such as a column-major table. Each
+// element would move alone, so one of the two is replaced by a copy that has the other's order.
 #pragma once
 
 #include <functional>
@@ -9,11 +9,14 @@
 
 namespace restride::map::lookup {
 
-[[nodiscard]] bool needs_repacking(const Job& job, const Hints& hints);
+enum class Repack : std::uint8_t { nothing, table, output };
 
+[[nodiscard]] Repack what_to_repack(const Job& job, const Hints& hints);
+
+/// It is given the job that uses the copy.
 using Preparer = std::function<std::unique_ptr<const Prepared>(const Job&)>;
 
-/// `prepare` is given the job that reads the copy.
-std::unique_ptr<const Prepared> prepare_repacked(const Job& job, const Preparer& prepare);
+std::unique_ptr<const Prepared> prepare_repacked(const Job& job, Repack what,
+                                                 const Preparer& prepare);
 
 }  // namespace restride::map::lookup

@@ -29,6 +29,20 @@ inline constexpr std::int64_t near_bytes = 8 << 20;
 /// A table whose rows are not side by side is first copied so that they are, if this many elements
 /// are read, and half as many rows as it has.
 inline constexpr std::int64_t min_repacked_elements = 2048;
+/// The rows that repay it. Bytes then move 2 to 7 times as fast; rows of 3 take twice as long.
+inline constexpr std::int64_t min_repacked_row = 8;
+
+/// Slices of this many elements, which lie this far apart, are copied in tiles. For channels-last
+/// images that is 3 to 11 times as fast in bytes, and 1.4 to 3 times in float32.
+inline constexpr std::int64_t min_slice_elements = 256;
+inline constexpr std::int64_t min_slice_gap_bytes = 256;
+
+/// Unless they consist of rows this long.
+inline constexpr std::int64_t plain_row_bytes = 128;
+
+/// The rows of a block that repay working out a byte shuffle. Three channels of bytes then move
+/// 5 to 7 times as fast.
+inline constexpr std::int64_t min_shuffled_rows = 32;
 
 /// An output from this size on is written past the cache, like a copy's.
 inline constexpr std::int64_t stream_bytes = 12 << 20;
