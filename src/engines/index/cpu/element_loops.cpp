@@ -183,7 +183,9 @@ struct ElementLoop {
     if (updates.line_step == 0 && updates.count < std::min(updates.lines, tuning::short_line)) {
       return run_across(table, updates);
     }
-    if (updates.lines < tuning::lanes || table.access.far || table.pitch != width ||
+    // Long lists of slots come twice as fast from memory one after the other.
+    const bool long_lists = updates.line_step != 0 && updates.count >= tuning::long_line;
+    if (updates.lines < tuning::lanes || long_lists || table.access.far || table.pitch != width ||
         table.drift != 0) {
       return run_lines(table, updates);
     }

@@ -92,7 +92,9 @@ class Planner {
     if (in_place && (is_brief || job_.rules.unique)) return Strategy::in_place;
     // Many panels give each thread its own cells, and an index for each row is quickly checked.
     const std::int64_t panels = this->panels();
-    if (in_place && panels >= tuning::many_panels && index_is_small()) return Strategy::in_place;
+    // Any check is quicker than the flags that private tables would need for an assignment.
+    if (in_place && panels >= tuning::many_panels && (index_is_small() || !job_.rules.reduce))
+      return Strategy::in_place;
 
     const bool wide = plan_.by_rows && row_bytes() >= tuning::wide_row_bytes;
     const bool crowded = job_.extent <= job_.length() / (panels >= tuning::many_panels ? 8 : 2);

@@ -18,7 +18,7 @@ std::optional<int> axis_across(const Dims& shape, const Walk& walk) {
   for (int axis = 1; axis < shape.size(); ++axis) {
     const bool shares_lines = step_bytes(axis) > 0 && step_bytes(axis) <= cpu::line_bytes / 2;
     if (shares_lines && shape[axis] >= tuning::min_crosswise_rows &&
-        shape[0] * shape[axis] >= tuning::min_block_elements / 4 &&
+        shape[0] * shape[axis] >= tuning::min_crosswise_elements &&
         (!best || step_bytes(axis) < step_bytes(*best)))
       best = axis;
   }
@@ -33,7 +33,10 @@ Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks
       return {*axis, std::min(shape[*axis], tuning::crosswise_rows)};
     }
   }
-  if (shape.size() < 3 || shape[0] * shape[preferred] >= tuning::min_block_elements)
+  std::int64_t element_bytes = 0;
+  for (const Walk& walk : walks) element_bytes += walk.strides[0] != 0 ? size_of(walk.dtype) : 0;
+  const std::int64_t least = tuning::min_block_bytes / std::max<std::int64_t>(element_bytes, 1);
+  if (shape.size() < 3 || shape[0] * shape[preferred] >= least)
     return {preferred};
   const auto longest =
       static_cast<int>(std::max_element(shape.begin() + 1, shape.end()) - shape.begin());
