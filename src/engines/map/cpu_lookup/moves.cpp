@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t short_run_bytes = 2 * max_width;
 /// Rows that one loop works on together, unless they are long and dense.
 constexpr std::int64_t rows_abreast = 4;
-constexpr std::int64_t long_line = 32;
+constexpr std::int64_t long_line = 8;
 
 /// The offset that an index gives.
 [[gnu::always_inline]] inline std::int64_t shifted(const Shift& shift, std::int64_t index,
