@@ -183,8 +183,10 @@ struct ElementLoop {
     if (updates.line_step == 0 && updates.count < std::min(updates.lines, tuning::short_line)) {
       return run_across(table, updates);
     }
-    // Long lists of slots come twice as fast from memory one after the other.
-    const bool long_lists = updates.line_step != 0 && updates.count >= tuning::long_line;
+    // Long lists of slots come twice as fast from memory one after the other. With few cells,
+    // though, each update would wait for the last.
+    const bool long_lists =
+        updates.line_step != 0 && updates.count >= tuning::long_line && updates.last >= group;
     if (updates.lines < tuning::lanes || long_lists || table.access.far || table.pitch != width ||
         table.drift != 0) {
       return run_lines(table, updates);
