@@ -36,8 +36,7 @@ Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks
   std::int64_t element_bytes = 0;
   for (const Walk& walk : walks) element_bytes += walk.strides[0] != 0 ? size_of(walk.dtype) : 0;
   const std::int64_t least = tuning::min_block_bytes / std::max<std::int64_t>(element_bytes, 1);
-  if (shape.size() < 3 || shape[0] * shape[preferred] >= least)
-    return {preferred};
+  if (shape.size() < 3 || shape[0] * shape[preferred] >= least) return {preferred};
   const auto longest =
       static_cast<int>(std::max_element(shape.begin() + 1, shape.end()) - shape.begin());
   return {shape[longest] >= 2 * shape[preferred] ? longest : preferred};

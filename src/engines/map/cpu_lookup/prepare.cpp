@@ -60,9 +60,10 @@ std::unique_ptr<const Prepared> prepare_cpu_lookup(const Job& job, const Capabil
   const auto gather = [&](const Job& given) {
     return std::make_unique<lookup::Gather>(given, hints);
   };
-  if (const std::optional<int> axis = lookup::slices_axis(job, hints))
-    return lookup::prepare_slices(job, *axis, gather(job), capabilities, hints);
-  return lookup::prepare_repacked(job, lookup::what_to_repack(job, hints), gather);
+  auto general = lookup::prepare_repacked(job, lookup::what_to_repack(job, hints), gather);
+  const std::optional<int> axis = lookup::slices_axis(job, hints);
+  if (!axis) return general;
+  return lookup::prepare_slices(job, *axis, std::move(general), capabilities, hints);
 }
 
 }  // namespace restride::map
