@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import restride as rs
-from support import assert_same, random_bits
+from support import INTEGERS, assert_same, random_bits
 
 LAYOUTS = {
     "row-major": lambda x: x.copy(),
@@ -76,3 +76,10 @@ def test_a_few_channels_of_each_pixel(dtype):
         memory = np.zeros((302, picks), dtype)
         assert_same(rs.index_select(x, 1, index, out=memory[:-1]), x.take(index, 1))
         assert not memory[-1].any()
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_slices_by_a_narrow_index_whose_neighbours_look_in_range(dtype):
+    table = random_bits((300, 400), "uint8")[:, ::-1]
+    index = np.array([0, 1, *[0] * 10], dtype)[:3]
+    assert_same(rs.index_select(table, 0, index), table[index])

@@ -1,11 +1,13 @@
 #include "engines/map/snapshot.hpp"
 
 #include "core/axes.hpp"
+#include "core/fail.hpp"
 #include "core/layout.hpp"
 
 namespace restride::map {
 
 void copy(std::string_view op, const MutableView& to, const View& from, Stream stream) {
+  ensure(to.dtype() == from.dtype(), "a plain copy is between two dtypes");
   const Node node{NodeOp::input, from.dtype(), {}};
   const Input input = reading(from);
   run({.op = op, .out = to, .function = {&node, 1}, .inputs = {&input, 1}}, stream);

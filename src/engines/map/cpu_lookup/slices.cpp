@@ -1,12 +1,12 @@
 #include "engines/map/cpu_lookup/slices.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 
 #include "engines/map/cpu/prepare.hpp"
 #include "engines/map/cpu_lookup/tuning.hpp"
-#include "engines/map/snapshot.hpp"
 
 namespace restride::map::lookup {
 namespace {
@@ -30,9 +30,7 @@ class Slices final : public Prepared {
   }
 
   void run(const Bindings& bindings, Stream stream) const override {
-    std::vector<std::int64_t> shifts(static_cast<std::size_t>(count_));
-    copy("index_select", MutableView(shifts.data(), DType::int64, {count_}),
-         View(bindings.inputs[lookup_.index], index_dtype_, {count_}, {index_stride_}), stream);
+    std::vector<std::int64_t> shifts = indices_at(bindings.inputs[lookup_.index], stream);
     for (std::int64_t i = 0; i < count_; ++i) {
       if (shifts[i] < 0 || shifts[i] >= lookup_.extent) return general_->run(bindings, stream);
       shifts[i] = (shifts[i] - i) * pitch_;
@@ -44,6 +42,19 @@ class Slices final : public Prepared {
   }
 
  private:
+  [[nodiscard]] std::vector<std::int64_t> indices_at(const std::byte* origin, Stream stream) const {
+    std::vector<std::int64_t> indices(static_cast<std::size_t>(count_));
+    const View index(origin, index_dtype_, {count_}, {index_stride_});
+    const std::array widen{Node{NodeOp::input, index_dtype_, {}},
+                           Node{NodeOp::cast, DType::int64, {}}};
+    map::run({.op = "index_select",
+              .out = MutableView(indices.data(), DType::int64, {count_}),
+              .function = widen,
+              .inputs = std::array{reading(index)}},
+             stream);
+    return indices;
+  }
+
   Lookup lookup_;
   DType index_dtype_;
   std::int64_t index_stride_;
