@@ -69,7 +69,7 @@ class Reader::Visit {
   }
 
   /// Copies a part of an input's block that starts at its corner.
-  void fetch(const Target& to, std::size_t input, Extent extent) {
+  void fetch(Target to, std::size_t input, Extent extent, const Layers& layers = {}) {
     const Operand& operand = reader_.operands_[input];
     const int width = size_of(reader_.job_.inputs[input].dtype);
     Source source = in_place(input);
@@ -88,7 +88,13 @@ class Reader::Visit {
     } else {
       source.shift = shift_of(operand.lookups[0], width);
     }
-    if (copy_block(to, source, extent, width) || strayed) settle_strays(to, operand, extent, width);
+    for (std::int64_t left = layers.count;;) {
+      if (copy_block(to, source, extent, width) || strayed)
+        settle_strays(to, operand, extent, width);
+      if (--left == 0) return;
+      to.data += layers.target_pitch;
+      source.data += layers.table_pitch;
+    }
   }
 
   /// Where a leaf's elements are, fetched if they must be.
@@ -249,8 +255,8 @@ Source Reader::read(const Bindings& bindings, const Block& block, Arena& arena) 
   return values.read();
 }
 
-void Reader::write(const Target& to, const Bindings& bindings, const Block& block,
-                   Arena& arena) const {
+void Reader::write(const Target& to, const Bindings& bindings, const Block& block, Arena& arena,
+                   const Layers& layers) const {
   const Node& root = job_.function.back();
   const int width = size_of(root.dtype);
   const bool dense = to.read().is_list(block.extent, width);
@@ -258,7 +264,7 @@ void Reader::write(const Target& to, const Bindings& bindings, const Block& bloc
   const bool joins = to.stream && dense && block.extent.cols * width < tuning::long_row_bytes &&
                      (address_of(to.data) | to.row_pitch) % cpu::line_bytes != 0;
   if (root.op == NodeOp::input && !joins) {
-    Visit(*this, bindings, block, arena).fetch(to, root.operands[0], block.extent);
+    Visit(*this, bindings, block, arena).fetch(to, root.operands[0], block.extent, layers);
   } else if (dense) {
     Visit(*this, bindings, block, arena).evaluate(to.data, to.stream);
   } else {

@@ -9,6 +9,13 @@
 
 namespace restride::map::lookup {
 
+/// Blocks that have the same indices, and lie these many bytes apart.
+struct Layers {
+  std::int64_t count = 1;
+  std::int64_t target_pitch = 0;
+  std::int64_t table_pitch = 0;
+};
+
 /// Many threads may use one at once. It sets Bindings::stray at an index that must raise.
 class Reader {
  public:
@@ -22,7 +29,9 @@ class Reader {
   /// Where the values are: in the input itself, if they are a plain one. The result has no shift
   /// but the block's picks.
   [[nodiscard]] Source read(const Bindings& bindings, const Block& block, Arena& arena) const;
-  void write(const Target& to, const Bindings& bindings, const Block& block, Arena& arena) const;
+  /// Only a plain move with one lookup, which does not stream, may have several layers.
+  void write(const Target& to, const Bindings& bindings, const Block& block, Arena& arena,
+             const Layers& layers) const;
 
  private:
   struct Operand {
