@@ -43,7 +43,8 @@ class Planner {
     const Dims& shape = job_.source.shape;
     std::vector<map::Walk> walks = job_.source.inputs;
     walks.push_back(job_.index);
-    map::lookup::Orientation found = map::lookup::orient(shape, std::max(job_.axis, 1), walks);
+    map::lookup::Orientation found =
+        map::lookup::orient(shape, std::max(job_.axis, 1), walks, &job_.index);
     // The updates of a few lines hide each other's latency, if their cells fit L1 together.
     if (job_.axis == 0 && job_.extent <= tuning::max_lane_bytes / value_bytes_ &&
         map::lookup::along(shape, found.row_axis) >= tuning::lanes * tuning::many_panels) {

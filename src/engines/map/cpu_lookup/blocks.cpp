@@ -18,7 +18,7 @@ std::optional<int> axis_across(const Dims& shape, const Walk& walk) {
   for (int axis = 1; axis < shape.size(); ++axis) {
     const bool shares_lines = step_bytes(axis) > 0 && step_bytes(axis) <= cpu::line_bytes / 2;
     if (shares_lines && shape[axis] >= tuning::min_crosswise_rows &&
-        shape[0] * shape[axis] >= tuning::min_crosswise_elements &&
+        shape[0] * shape[axis] >= tuning::min_block_elements / 4 &&
         (!best || step_bytes(axis) < step_bytes(*best)))
       best = axis;
   }
@@ -27,15 +27,16 @@ std::optional<int> axis_across(const Dims& shape, const Walk& walk) {
 
 }  // namespace
 
-Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks) {
+Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks,
+                   const Walk* index) {
   for (const Walk& walk : walks) {
     if (const std::optional<int> axis = axis_across(shape, walk)) {
       return {*axis, std::min(shape[*axis], tuning::crosswise_rows)};
     }
   }
-  std::int64_t element_bytes = 0;
-  for (const Walk& walk : walks) element_bytes += walk.strides[0] != 0 ? size_of(walk.dtype) : 0;
-  const std::int64_t least = tuning::min_block_bytes / std::max<std::int64_t>(element_bytes, 1);
+  const bool by_elements =
+      index != nullptr && index->strides[0] != 0 && along(index->strides, preferred) != 0;
+  const std::int64_t least = by_elements ? tuning::min_block_indices : tuning::min_block_elements;
   if (shape.size() < 3 || shape[0] * shape[preferred] >= least) return {preferred};
   const auto longest =
       static_cast<int>(std::max_element(shape.begin() + 1, shape.end()) - shape.begin());

@@ -56,7 +56,8 @@ struct Orientation {
 
 /// Rows run along `preferred`, unless one of the `walks` that are read lies across axis 0, or
 /// unless blocks would be small and another axis is much longer.
-Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks);
+Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks,
+                   const Walk* index = nullptr);
 
 /// Numbers the blocks of a shape. Those that differ only along the lead axis make up a panel, and
 /// have consecutive numbers.

@@ -34,7 +34,7 @@ Dims in_stacks(Dims shape, Stacking stacking) {
 class Gather final : public Prepared {
  public:
   Gather(const Job& job, const Hints& hints)
-      : orientation_(orient(job.shape, 1, job.inputs)),
+      : orientation_(orient(job.shape, 1, job.inputs, &job.inputs[job.lookups[0].index])),
         reader_(job, orientation_.row_axis, false),
         stacking_(stacking_of(job, orientation_.row_axis)),
         tiling_(in_stacks(job.shape, stacking_), orientation_, 0, reader_.cost()),

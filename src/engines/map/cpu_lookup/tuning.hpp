@@ -8,13 +8,14 @@ namespace restride::map::lookup::tuning {
 
 /// A block's buffers fit L1.
 inline constexpr std::int64_t block_bytes = 24 << 10;
-/// Finding a block takes 0.1 us, but reading this much in order repays it: sums into 6 by 18 cells
-/// take a third of the time that blocks along the batch do.
-inline constexpr std::int64_t min_block_bytes = 512;
+/// Finding a block takes 0.1 us.
+inline constexpr std::int64_t min_block_elements = 512;
+/// Reading this many indices in order repays that: sums into 6 by 18 cells take a third of the time
+/// that blocks along the batch do.
+inline constexpr std::int64_t min_block_indices = 48;
 /// The rows of a block, for an array that lies across it and has at least a few.
 inline constexpr std::int64_t crosswise_rows = 32;
 inline constexpr std::int64_t min_crosswise_rows = 4;
-inline constexpr std::int64_t min_crosswise_elements = 128;
 /// The work that is worth a thread's while. A lookup counts as its bytes and this much more.
 inline constexpr std::int64_t task_bytes = 320 << 10;
 inline constexpr std::int64_t lookup_bytes = 32;
