@@ -5,6 +5,7 @@
 #include "core/axes.hpp"
 #include "engines/index/cpu/tuning.hpp"
 #include "engines/index/gpu/tuning.hpp"
+#include "engines/map/cpu_lookup/tuning.hpp"
 #include "engines/map/normal_form.hpp"
 
 namespace restride::index {
@@ -61,11 +62,16 @@ bool source_needs_turning(const Job& job, const map::Hints& hints) {
     return false;
   const Dims& strides = source.inputs[0].strides;
   if (std::ranges::contains(strides, 0) || strides == source.out.strides) return false;
+  const int width = size_of(source.out.dtype);
   const std::int64_t line = line_length(job);
-  if (line < host::tuning::short_line && !hints.assume_large) return false;
-  if (job.axis == 0) return fastest_axis(source.shape, strides) != 0;
+  // Wide elements move well alone, above all in the cache, and so do those that each have an index.
+  const bool cached = source.size() < map::lookup::tuning::near_bytes / width;
+  const bool moves_well = width > (cached ? 4 : 8) || !std::ranges::contains(job.index.strides, 0);
+  if ((moves_well || line < host::tuning::short_line) && !hints.assume_large) return false;
+  const bool lies_across = fastest_axis(source.shape, strides) != 0;
+  if (job.axis == 0) return lies_across;
   const std::int64_t row = strides[0] == 1 ? source.shape[0] : 1;
-  return row < line && row * size_of(source.out.dtype) < host::tuning::wide_row_bytes;
+  return row < line && row * width < host::tuning::wide_row_bytes && (lies_across || width < 8);
 }
 
 }  // namespace restride::index

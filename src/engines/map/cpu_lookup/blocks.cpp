@@ -34,9 +34,10 @@ Orientation orient(const Dims& shape, int preferred, std::span<const Walk> walks
       return {*axis, std::min(shape[*axis], tuning::crosswise_rows)};
     }
   }
-  const bool by_elements =
-      index != nullptr && index->strides[0] != 0 && along(index->strides, preferred) != 0;
-  const std::int64_t least = by_elements ? tuning::min_block_indices : tuning::min_block_elements;
+  const bool in_order = index != nullptr && index->strides[0] == 1 &&
+                        along(index->strides, preferred) == shape[0] &&
+                        index->valid.end - index->valid.begin > 2 * tuning::cached_bytes;
+  const std::int64_t least = in_order ? tuning::min_block_indices : tuning::min_block_elements;
   if (shape.size() < 3 || shape[0] * shape[preferred] >= least) return {preferred};
   const auto longest =
       static_cast<int>(std::max_element(shape.begin() + 1, shape.end()) - shape.begin());

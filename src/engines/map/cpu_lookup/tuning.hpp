@@ -10,8 +10,8 @@ namespace restride::map::lookup::tuning {
 inline constexpr std::int64_t block_bytes = 24 << 10;
 /// Finding a block takes 0.1 us.
 inline constexpr std::int64_t min_block_elements = 512;
-/// Reading this many indices in order repays that: sums into 6 by 18 cells take a third of the time
-/// that blocks along the batch do.
+/// Reading this many indices in order repays that, if they are not in L2: sums into 6 by 18 cells
+/// take a third of the time that blocks along the batch do.
 inline constexpr std::int64_t min_block_indices = 48;
 /// The rows of a block, for an array that lies across it and has at least a few.
 inline constexpr std::int64_t crosswise_rows = 32;
