@@ -46,7 +46,10 @@ class Planner {
     map::lookup::Orientation found =
         map::lookup::orient(shape, std::max(job_.axis, 1), walks, &job_.index);
     // The updates of a few lines hide each other's latency, if their cells fit L1 together.
-    if (job_.axis == 0 && job_.extent <= tuning::max_lane_bytes / value_bytes_ &&
+    // Lines that share their indices gain up to L2: with a hot index they take a third of the time.
+    const bool alike = map::lookup::along(job_.index.strides, found.row_axis) == 0;
+    const std::int64_t line_bytes = alike ? tuning::cached_bytes / 2 : tuning::max_lane_bytes;
+    if (job_.axis == 0 && job_.extent <= line_bytes / value_bytes_ &&
         map::lookup::along(shape, found.row_axis) >= tuning::lanes * tuning::many_panels) {
       found.min_rows = std::max(found.min_rows, tuning::lanes);
     }
