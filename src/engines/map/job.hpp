@@ -23,6 +23,8 @@ struct Walk {
   /// The origin's address modulo alignment_period_bytes, on a GPU; zero on the CPU, whose plans
   /// serve any address.
   int phase_bytes = 0;
+  /// See Input::disjoint: the job may be writing the elements that it does not use.
+  bool disjoint = false;
 };
 
 inline constexpr int alignment_period_bytes = 32;

@@ -25,6 +25,7 @@ class Normalizer {
     job_.out = walk_of(call.out, nullptr, job_.shape);
     for (const Input& input : call.inputs) {
       job_.inputs.push_back(walk_of(*input.view, input.backing, job_.shape));
+      job_.inputs.back().disjoint = input.disjoint;
     }
     job_.bands.assign(call.bands.begin(), call.bands.end());
     job_.lookups.assign(call.lookups.begin(), call.lookups.end());

@@ -313,17 +313,18 @@ class Planner {
   [[nodiscard]] PassPlan split_pass() const {
     // Short axes below the band's, such as channels, join its rows if nothing has to be picked.
     int row_axes = axes_of(band())[0] + 1;
-    // Beside what is kept, an input may be the output's mirror, which other tiles are writing.
-    const bool may_race =
-        keeps() && sides_only_move() && !holds_band_axes() && !job_.inputs.empty();
-    if (is_long_row(plan_.slab[0]) || may_race ||
-        std::ranges::any_of(job_.inputs, &Walk::one_sided) ||
+    // The unused side of an input may not exist, or another tile may be writing it.
+    const auto must_pick = [&](const Walk& input) {
+      return input.one_sided || (input.disjoint && !holds_band_axes());
+    };
+    if (is_long_row(plan_.slab[0]) || std::ranges::any_of(job_.inputs, must_pick) ||
         (keeps() && dense_axes(out()) < row_axes)) {
       row_axes = 1;
     }
     PassPlan pass = by_rows(PassKind::split, {job_.sides->inside, job_.sides->outside}, row_axes);
     for (Feed& feed : pass.feeds) {
-      if ((may_race || is_one_sided(feed.leaf)) && feed.route == Route::staged)
+      if (feed.route == Route::staged && feed.leaf.op == NodeOp::input &&
+          must_pick(job_.inputs[feed.leaf.operands[0]]))
         feed.route = Route::picked;
     }
     if (keeps()) {

@@ -79,13 +79,13 @@ HWY_EXPORT(shuffle_lines);
 
 std::int64_t shuffle_short_lines(const Target& to, const Source& from, Extent extent, int width) {
   const Shift& shift = from.shift;
-  const std::int64_t most = width <= 2 ? 4 * cpu::lane_bytes / width : cpu::lane_bytes / width;
   if (extent.rows < tuning::min_shuffled_rows || shift.indices.row_step != 0 ||
-      shift.pitch != width || shift.last >= static_cast<std::uint64_t>(most) ||
-      extent.cols > most || from.col_pitch != 0 || from.row_pitch <= 0 ||
+      shift.pitch != width || from.col_pitch != 0 || from.row_pitch <= 0 ||
       !to.read().is_list(extent, width)) {
     return 0;
   }
+  const std::int64_t most = (width <= 2 ? 4 : 1) * cpu::lane_bytes / width;
+  if (shift.last >= static_cast<std::uint64_t>(most) || extent.cols > most) return 0;
   for (std::int64_t col = 0; col < extent.cols; ++col) {
     if (shift.strays(shift.indices.at(0, col))) return 0;
   }
